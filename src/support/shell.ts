@@ -1,0 +1,4 @@
+/** One word for a POSIX shell, whatever the text holds. */
+export function shellQuote(text: string): string {
+  return /^[\w@%+=:,./-]+$/.test(text) ? text : `'${text.replaceAll("'", `'\\''`)}'`;
+}
