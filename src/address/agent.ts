@@ -1,0 +1,73 @@
+import type { Api } from '../proxmox/api.ts';
+import { causedBy, ProxmoxError } from '../proxmox/errors.ts';
+import {
+  askAgentForInterfaces,
+  listVms,
+  readStatus,
+  type GuestInterface,
+  type VmRef,
+} from '../proxmox/vms.ts';
+import { isIPv6, normalMac, usableAddress } from '../support/ip.ts';
+import type { AddressSource, Finding } from './source.ts';
+
+/** How long a silent agent holds one of the node's three API workers. */
+const SILENT_CALL_MS = 3000;
+/** Each guest that boots on the node adds this to everyone's pause, which keeps about one worker busy in all. */
+const PAUSE_PER_BOOTING_GUEST_MS = 2500;
+const LONGEST_PAUSE_MS = 30_000;
+const BOOTING_SECONDS = 120;
+/** Some network set-ups count no traffic, so the agent is asked in the end regardless. */
+const LONGEST_WAIT_FOR_TRAFFIC_MS = 60_000;
+
+export function addressesOfNic(interfaces: readonly GuestInterface[], mac: string): string[] {
+  const entries = interfaces
+    .filter((nic) => normalMac(nic['hardware-address'] ?? '') === mac)
+    .flatMap((nic) => nic['ip-addresses'] ?? [])
+    .flatMap(({ 'ip-address': text, prefix }) => {
+      const address = usableAddress(text);
+      // A lone /32 is a real address; beside a lease it is a virtual one that moves between machines.
+      return address ? [{ address, rank: isIPv6(address) ? 2 : Number(prefix === 32) }] : [];
+    });
+  return entries.sort((a, b) => a.rank - b.rank).map(({ address }) => address);
+}
+
+/** `justStarted`: the guest has yet to boot, so asking at once would only block a worker. */
+export function agentSource(api: Api, vm: VmRef, mac: string, justStarted: boolean): AddressSource {
+  const began = Date.now();
+  let awaitsTraffic = justStarted;
+  let answers = 0;
+
+  const pauseAfterSilence = async (scoped: Api, callMs: number): Promise<number> => {
+    const neighbours = await listVms(scoped, vm.node).catch(() => []);
+    const others = neighbours.filter(
+      ({ vmid, status, uptime = 0 }) => vmid !== vm.vmid && status === 'running' && uptime < BOOTING_SECONDS,
+    );
+    const queueingMs = Math.max(0, callMs - SILENT_CALL_MS);
+    // A call that began before the agent woke is still answered, so a lone guest needs hardly any pause.
+    const pauseMs =
+      callMs / 6 + others.length * Math.min(callMs, PAUSE_PER_BOOTING_GUEST_MS) + queueingMs * 3;
+    return Math.min(LONGEST_PAUSE_MS, Math.max(250, pauseMs)) * (0.75 + Math.random() / 2);
+  };
+
+  const look = async (signal: AbortSignal): Promise<Finding> => {
+    const scoped = api.until(signal).impatient();
+    const asked = Date.now();
+    try {
+      awaitsTraffic &&=
+        asked - began < LONGEST_WAIT_FOR_TRAFFIC_MS && (await readStatus(scoped, vm)).netout === 0;
+      if (awaitsTraffic) {
+        const againInMs = Math.min(2000, 100 + (asked - began) / 2);
+        return { addresses: [], note: 'not asked, as the guest has sent no packet yet', againInMs };
+      }
+      const addresses = addressesOfNic(await askAgentForInterfaces(scoped, vm), mac);
+      const againInMs = addresses.length > 0 ? 5000 : Math.min(3000, 250 * ++answers);
+      return { addresses, note: `answers, but ${mac} has no usable address`, againInMs };
+    } catch (error) {
+      if (!(error instanceof ProxmoxError) || causedBy(error, 'forbidden', 'unauthorized', 'agent-disabled'))
+        throw error;
+      const note = error.kind === 'agent-silent' ? 'silent: no guest agent is running' : error.message;
+      return { addresses: [], note, againInMs: await pauseAfterSilence(scoped, Date.now() - asked) };
+    }
+  };
+  return { name: 'agent', firstHand: true, costly: true, look };
+}

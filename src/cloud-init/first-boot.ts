@@ -1,0 +1,101 @@
+// What the seed runs early in the guest's boot, as one `bootcmd` entry.
+
+/** Exists while the helper runs. Writing anything into it ends the helper, which then deletes it. */
+export const HELPER_FLAG = '/run/pve-first-boot';
+
+/** Printed into cloud-init's output log, to tell this machine's output from its template's. */
+export const FIRST_BOOT_LINE = 'docker-machine-driver-pve: first boot';
+
+export interface FirstBoot {
+  /** Whether to answer on the agent's port while no real agent is installed. */
+  standIn: boolean;
+  /** Hosts whose neighbour tables should learn the guest. */
+  announceTo: readonly string[];
+  lifetimeSeconds: number;
+}
+
+// Two datasources without `None` make cloud-init stay off in a boot with no seed, instead of taking the
+// machine for a new one and replacing its name, network and host keys. A new seed still wakes it.
+const LAUNCHER = `
+echo 'datasource_list: [ NoCloud, ConfigDrive ]' > /etc/cloud/cloud.cfg.d/zz-pve-seed.cfg
+[ -e /var/lib/cloud/instance/sem/config_ssh ] || echo '${FIRST_BOOT_LINE}'
+: > ${HELPER_FLAG}
+chmod 622 ${HELPER_FLAG}
+python=$(command -v python3 || echo /usr/libexec/platform-python)
+"$python" -ISc "$@" </dev/null >/dev/null 2>&1 &
+`;
+
+const HELPER = String.raw`
+import json, os, select, socket, sys, time
+lifetime, port_path, *hosts = sys.argv[1:]
+
+def announce():
+    for host in hosts:
+        try:
+            with socket.socket(socket.AF_INET6 if ":" in host else socket.AF_INET, socket.SOCK_DGRAM) as udp:
+                udp.sendto(b"", socket.MSG_DONTROUTE | socket.MSG_DONTWAIT, (host, 9))
+        except OSError:
+            pass
+
+def agent_installed():
+    return any(os.path.exists(d + "/qemu-ga") for d in ("/usr/sbin", "/usr/bin", "/usr/local/sbin", "/usr/local/bin"))
+
+def interfaces():
+    found = {}
+    for line in os.popen("PATH=$PATH:/sbin:/usr/sbin ip -o address show scope global -tentative"):
+        _, name, family, cidr = line.split()[:4]
+        address, _, prefix = cidr.partition("/")
+        with open("/sys/class/net/%s/address" % name) as mac:
+            entry = found.setdefault(name, {"name": name, "hardware-address": mac.read().strip(), "ip-addresses": []})
+        entry["ip-addresses"].append(
+            {"ip-address": address, "prefix": int(prefix or 32), "ip-address-type": "ipv4" if family == "inet" else "ipv6"})
+    return list(found.values())
+
+def answer(request):
+    command, lead = request.get("execute"), b""
+    if command == "guest-sync-delimited":
+        lead, reply = b"\xff", {"return": request["arguments"]["id"]}
+    elif command == "guest-ping":
+        reply = {"return": {}}
+    elif command == "guest-network-get-interfaces":
+        reply = {"return": interfaces()}
+    else:
+        reply = {"error": {"class": "CommandNotFound", "desc": "no guest agent is installed"}}
+    return lead + json.dumps(reply).encode() + b"\n"
+
+def serve(port, pending):
+    if not select.select([port], [], [], 0.1)[0]:
+        return pending
+    data = os.read(port, 4096)
+    if not data:  # nobody is on the host's end
+        time.sleep(0.1)
+        return b""
+    *lines, pending = (pending + data).replace(b"\xff", b"").split(b"\n")
+    os.write(port, b"".join(answer(json.loads(line.decode())) for line in lines if line.strip()))
+    return pending
+
+port, pending, announced = None, b"", 0
+deadline = time.monotonic() + int(lifetime)
+while time.monotonic() < deadline and not os.path.getsize("${HELPER_FLAG}"):
+    if time.monotonic() - announced > 1:
+        announced = time.monotonic()
+        announce()
+    try:
+        if port_path and not agent_installed():
+            if port is None:
+                port = os.open(port_path, os.O_RDWR | os.O_NONBLOCK)
+            pending = serve(port, pending)
+            continue
+        if port is not None:  # only one program can hold the port
+            os.close(port)
+            port = None
+    except (OSError, ValueError, KeyError):
+        pending = b""
+    time.sleep(0.25)
+os.unlink("${HELPER_FLAG}")
+`;
+
+export function firstBootCommand({ standIn, announceTo, lifetimeSeconds }: FirstBoot): string[] {
+  const port = standIn ? '/dev/virtio-ports/org.qemu.guest_agent.0' : '';
+  return ['sh', '-c', LAUNCHER, 'sh', HELPER, String(lifetimeSeconds), port, ...announceTo];
+}
