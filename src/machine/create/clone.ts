@@ -1,0 +1,123 @@
+import { isVmidFree, listClusterVms } from '../../proxmox/cluster.ts';
+import { causedBy, ignoring, ProxmoxError } from '../../proxmox/errors.ts';
+import { retry } from '../../proxmox/retry.ts';
+import { outwaitTasks } from '../../proxmox/tasks.ts';
+import { cloneVm } from '../../proxmox/vms.ts';
+import { formatMarker } from '../marker.ts';
+import { readIfOurs, type OwnVm } from '../ownership.ts';
+import type { Site } from '../preflight/site.ts';
+import { removeVm } from '../removal.ts';
+import type { Job } from './job.ts';
+import { place, type Placement } from './placement.ts';
+import { VmidChooser } from './vmid.ts';
+
+export interface Clone {
+  vm: OwnVm;
+  site: Site;
+}
+
+type Claim = Placement & { vmid: number };
+
+const SCATTER_PER_CONFLICT = 8;
+const LONGEST_PAUSE_MS = 1500;
+
+/** Claims a VMID by cloning the template to it, for as long as others get there first. */
+export function cloneTemplate(job: Job): Promise<Clone> {
+  const { api } = job;
+  const chooseClaim = claimChooser(job);
+  // A request that got no reply may still run. Repeating it for the same VMID cannot make a second VM.
+  let unanswered: Claim | undefined;
+
+  const policy = {
+    patiently: ['vmid-taken' as const, 'busy' as const],
+    briefly: ['reply-lost' as const],
+    longestPauseMs: LONGEST_PAUSE_MS,
+  };
+  return retry(api.signal, policy, async () => {
+    const claim = unanswered ?? (await chooseClaim());
+    const vm = await sendClone(job, claim).then(
+      () => readClone(job, claim),
+      async (error: unknown) => {
+        if (!(error instanceof ProxmoxError) || error.kind === 'unreachable') throw error;
+        if (error.kind === 'reply-lost') unanswered = claim;
+        if (unanswered) {
+          await outwaitClones(job);
+          const made = await readClone(job, claim);
+          if (made) return made;
+          if (!(await isVmidFree(api, claim.vmid))) unanswered = undefined;
+        } else if (!causedBy(error, 'vmid-taken')) await removeWreck(job, claim);
+        job.mayHaveVm = unanswered !== undefined;
+        throw error;
+      },
+    );
+    if (!vm)
+      throw new ProxmoxError(
+        'forbidden',
+        `the clone to VM ${claim.vmid} succeeded, but ${api.identity} cannot see it there`,
+      );
+    api.report(
+      'info',
+      `Cloned template ${claim.site.template.vmid} to VM ${vm.vmid} on ${vm.node}${job.sites.length > 1 ? `: ${claim.reason}` : ''}`,
+    );
+    return { vm, site: claim.site };
+  });
+}
+
+/**
+ * To spread, rivals all go for the same VMID, and choose a node only while no clone is under way. The one who
+ * gets the VMID has then counted every earlier machine; the others lose, and count again.
+ */
+function claimChooser(job: Job): () => Promise<Claim> {
+  const { api, sites, settings } = job;
+  const vmids = new VmidChooser(api, settings);
+  const spreads = sites.length > 1;
+  // A long queue of full clones must not use up the time that booting needs.
+  const spreadsUntil = Date.now() + settings.timeout / 2;
+  let rounds = 0;
+  const listTaken = async (): Promise<number[]> =>
+    (rounds === 0 ? job.visibleVms : await listClusterVms(api)).map(({ vmid }) => vmid);
+  return async () => {
+    for (;;) {
+      const vmid = await vmids.choose(listTaken, spreads ? 1 : 1 + rounds * SCATTER_PER_CONFLICT);
+      rounds++;
+      if (spreads && Date.now() < spreadsUntil && (await outwaitClones(job)) > 0) continue;
+      return { vmid, ...(await place(api, sites, job.record.name)) };
+    }
+  };
+}
+
+function outwaitClones({ api, sites }: Job): Promise<number> {
+  const templates = sites.map(({ template }) => template);
+  return outwaitTasks(
+    api,
+    templates.map(({ node }) => node),
+    ({ type, subject }) => type === 'qmclone' && templates.some(({ vmid }) => String(vmid) === subject),
+  );
+}
+
+function sendClone(job: Job, { vmid, site }: Claim): Promise<void> {
+  const { api, record, settings, until } = job;
+  const { template, node } = site;
+  const inheritsProtection = template.config.protection === '1';
+  job.mayHaveVm = true;
+  return cloneVm(api, template, {
+    newid: vmid,
+    name: record.name,
+    description: formatMarker({ id: record.id, vmid, state: 'creating', until, inheritsProtection }),
+    pool: record.pool,
+    full: site.isFullClone,
+    storage: settings.storage,
+    target: node.node === template.node ? undefined : node.node,
+  });
+}
+
+function readClone({ api, record }: Job, { vmid, site }: Claim): Promise<OwnVm | undefined> {
+  return readIfOurs(api, record, { vmid, node: site.node.node }).catch(ignoring('no-such-vm', 'forbidden'));
+}
+
+/** A clone that fails at its last step, joining the pool, leaves its configuration behind. */
+async function removeWreck(job: Job, claim: Claim): Promise<void> {
+  if (!(await readClone(job, claim))) return;
+  await removeVm(job.api, job.record);
+  Object.assign(job.record, { vmid: undefined, node: undefined, uuid: undefined });
+}

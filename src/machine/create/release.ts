@@ -1,0 +1,18 @@
+import { allFinished } from '../../support/waiting.ts';
+import { EMPTY_CD_DRIVE } from '../hardware.ts';
+import { notesWith } from '../marker.ts';
+import type { OwnVm } from '../ownership.ts';
+import { removeSeeds } from '../removal.ts';
+import { amendConfig } from './configure.ts';
+import type { Job } from './job.ts';
+
+/** Ends the VM's `creating` state. The seed holds secrets, so it goes whether the VM is ready or only kept. */
+export async function release(job: Job, vm: OwnVm, state: 'ready' | 'kept'): Promise<void> {
+  const { api, record, seedSlot } = job;
+  const eject = amendConfig(job, vm, ({ description }) => ({
+    description: notesWith(description, { id: record.id, vmid: vm.vmid, state }),
+    ...(seedSlot && { [seedSlot]: EMPTY_CD_DRIVE }),
+    protection: state === 'ready' ? new Map(job.settings.vmConfig).get('protection') : undefined,
+  }));
+  await allFinished([eject, removeSeeds(api, record)]);
+}

@@ -1,0 +1,63 @@
+// The address of a machine that exists. While it is being created, create/reach-guest.ts finds it.
+import { addressesOfNic } from '../address/agent.ts';
+import { resolveAddress } from '../address/resolver.ts';
+import type { Candidate } from '../address/search-log.ts';
+import { knownAddresses } from '../address/source.ts';
+import { sourcesFor } from '../address/sources.ts';
+import type { Settings } from '../options/table.ts';
+import type { Api } from '../proxmox/api.ts';
+import { macOf } from '../proxmox/vm-config.ts';
+import { askAgentForInterfaces } from '../proxmox/vms.ts';
+import { ProvisionError } from '../support/errors.ts';
+import { observe } from './operate.ts';
+import { stateOf } from './power.ts';
+import type { MachineRecord } from './record.ts';
+
+export async function currentAddress(api: Api, record: MachineRecord, settings: Settings): Promise<string> {
+  const vm = await observe(api, record);
+  // docker-machine's `ls` knows this exact text, and shows the state instead.
+  if (stateOf(vm.status) !== 'running') throw new ProvisionError('not-running', 'Host is not running');
+  const { address: last, hostKey } = record;
+  if (last && record.hasStaticAddress) return last;
+
+  const mac = macOf(vm.config[settings.networkInterface]);
+  if (!mac)
+    throw new ProvisionError(
+      'guest-unreachable',
+      `VM ${vm.vmid} has no NIC ${settings.networkInterface} any more`,
+    );
+  const proveAt = async (address: string, signal: AbortSignal): Promise<void> => {
+    const { guestTarget, proveHostKey } = await import('../guest/ssh.ts');
+    await proveHostKey(guestTarget(address, settings.sshPort, hostKey ?? ''), signal);
+  };
+
+  // Nearly always one question settles it, without a race that would cost Proxmox more.
+  if (record.hasAgent && settings.ipSources.includes('agent')) {
+    const addresses = addressesOfNic(await askAgentForInterfaces(api.impatient(), vm).catch(() => []), mac);
+    const address = addresses.find((candidate) => candidate === last) ?? addresses[0];
+    if (address) return address;
+  } else if (
+    last &&
+    (await proveAt(last, api.signal).then(
+      () => true,
+      () => false,
+    ))
+  ) {
+    return last;
+  }
+
+  const sources = [
+    ...(last ? [knownAddresses('last known', [last], false)] : []),
+    ...sourcesFor(api, settings, { ...vm, mac }, false),
+  ];
+  const found = await resolveAddress({
+    sources: sources.filter((source) => hostKey || source.firstHand),
+    // Admins may replace host keys, so the agent's word is enough now.
+    prove: async ({ address, firstHand }: Candidate, signal) =>
+      firstHand ? undefined : proveAt(address, signal),
+    preferred: last,
+    signal: api.signal,
+    report: api.report,
+  });
+  return found.address;
+}

@@ -1,0 +1,94 @@
+import type { Api } from '../proxmox/api.ts';
+import { onlineNodeNames } from '../proxmox/cluster.ts';
+import { ProxmoxError } from '../proxmox/errors.ts';
+import { deleteVolume } from '../proxmox/storage.ts';
+import { outwaitTasks } from '../proxmox/tasks.ts';
+import { drivesOf, ownerOf } from '../proxmox/vm-config.ts';
+import { destroyVm, writeConfig } from '../proxmox/vms.ts';
+import { hasCode } from '../support/errors.ts';
+import { parseMarker } from './marker.ts';
+import { observe, operate, type ObservedVm } from './operate.ts';
+import type { OwnVm } from './ownership.ts';
+import { cutPower } from './power.ts';
+import type { MachineRecord } from './record.ts';
+
+/** Destroys the machine's VM. Returns false if there was none. */
+export async function removeVm(api: Api, record: MachineRecord): Promise<boolean> {
+  let wasSeen = false;
+  try {
+    if (record.stage === 'planned') await outwaitDeadCreate(api, record);
+    const first = await observe(api, record);
+    wasSeen = true;
+    if (first.config.lock)
+      api.report('info', `VM ${first.vmid} is locked (${first.config.lock}); waiting for that to end`);
+    await operate(api, record, (vm) => destroy(api, record, vm), first);
+  } catch (error) {
+    if (!hasCode(error, 'gone')) throw error;
+  }
+  return wasSeen;
+}
+
+/** Proxmox finishes what a killed create began, and until then its clone is invisible and its start unseen. */
+async function outwaitDeadCreate(api: Api, record: MachineRecord): Promise<void> {
+  const nodes = await onlineNodeNames(api);
+  const planned = nodes.filter((node) => record.plannedNodes.includes(node));
+  await outwaitTasks(
+    api,
+    planned,
+    ({ type, subject }) =>
+      type === 'imgcopy' ||
+      (record.vmid ? subject === String(record.vmid) : ['qmclone', 'qmcreate', 'qmstart'].includes(type)),
+  );
+}
+
+async function destroy(api: Api, record: MachineRecord, vm: ObservedVm): Promise<void> {
+  // Everything that could refuse comes first, so that a VM that must stay also keeps running.
+  refuseForeignDisks(record, vm);
+  if (vm.config.lock && vm.config.lock !== 'suspended') {
+    throw new ProxmoxError(
+      'busy',
+      `VM ${vm.vmid} is locked (${vm.config.lock}); if no task is running, free it with: qm unlock ${vm.vmid}`,
+    );
+  }
+  if (vm.config.protection === '1') {
+    if (!parseMarker(vm.config.description)?.inheritsProtection) {
+      throw new ProxmoxError(
+        'rejected',
+        `VM ${vm.vmid} is protected; to remove it, first run: qm set ${vm.vmid} --protection 0`,
+      );
+    }
+    await writeConfig(api, vm, { protection: false });
+  }
+  await cutPower(api, record, vm);
+  await destroyVm(api, vm.status.ha?.managed ? await observe(api, record) : vm);
+}
+
+/**
+ * Proxmox destroys every volume that is named after the VM and attached to it, and cannot detach one without
+ * deleting it. A disk that was moved to another storage keeps its slot, and is still ours.
+ */
+function refuseForeignDisks({ disks }: MachineRecord, { vmid, config }: OwnVm): void {
+  if (!disks) return;
+  const foreign = drivesOf(config).filter(
+    ({ kind, bus, slot, volume }) =>
+      kind === 'disk' &&
+      !['efidisk', 'tpmstate'].includes(bus) &&
+      ownerOf(volume) === vmid &&
+      !(slot in disks) &&
+      !Object.values(disks).includes(volume),
+  );
+  if (foreign.length === 0) return;
+  throw new ProxmoxError(
+    'rejected',
+    `VM ${vmid} has a disk that the machine did not create, and that Proxmox would destroy with it: ` +
+      `${foreign.map(({ slot, volume }) => `${slot} (${volume})`).join(', ')}. Reassign it to another VM or delete it, then remove again`,
+  );
+}
+
+/** Deletes the seed wherever it may lie, and strikes each place off the record. */
+export async function removeSeeds(api: Api, record: MachineRecord): Promise<void> {
+  for (const seed of record.seeds) {
+    await deleteVolume(api, seed.node, seed.volume);
+    record.seeds = record.seeds.filter((other) => other !== seed);
+  }
+}
