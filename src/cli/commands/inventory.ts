@@ -1,0 +1,52 @@
+import { groupOf } from '../../machine/create/placement.ts';
+import { hasCode } from '../../support/errors.ts';
+import { shellQuote } from '../../support/shell.ts';
+import { addOptionFlags, reachesMachines, type Subcommand } from '../invocation.ts';
+import { printDocument, reportFailures } from '../output.ts';
+import { forEachMachine, selectMachines, storedNames, storedRecord } from '../store.ts';
+import { addressForSsh, pinningOptions, summarize } from '../summary.ts';
+
+type Hosts = Record<string, object>;
+
+export const inventory: Subcommand = {
+  declare: (program) =>
+    addOptionFlags(
+      program
+        .command('inventory')
+        .description('Print an Ansible inventory of the running machines')
+        .argument('[names...]', 'machines or groups; all when none is named')
+        .option('--json', 'Print JSON instead of YAML'),
+      reachesMachines,
+    ),
+
+  async run({ args }, invocation) {
+    const names = (args.length > 0 ? selectMachines(args, invocation) : storedNames()).filter(
+      (name) => storedRecord(name).stage === 'ready',
+    );
+    const { results, errors } = await forEachMachine(names, async (name) => {
+      const address = await addressForSsh(name, invocation).catch((error: unknown) => {
+        if (!hasCode(error, 'not-running', 'gone')) throw error;
+        console.error(`${name}: left out, as it is not running`);
+      });
+      return address ? [summarize(storedRecord(name), 'running', address)] : [];
+    });
+
+    const hosts: Hosts = {};
+    const children: Record<string, { hosts: Hosts }> = Object.create(null);
+    for (const { name, group = groupOf(name), address, sshUser, sshPort, sshKey } of results.flat()) {
+      hosts[name] = {
+        ansible_host: address,
+        ansible_port: sshPort,
+        ansible_user: sshUser,
+        ansible_ssh_private_key_file: sshKey,
+        ansible_ssh_common_args: pinningOptions(name).map(shellQuote).join(' '),
+      };
+      // Ansible wants group names that are identifiers, and different from every host's and from its own.
+      const identifier = group.replace(/\W/g, '_').replace(/^\d/, '_$&');
+      const clashes = [...names, 'all', 'ungrouped'].includes(identifier);
+      (children[clashes ? `${identifier}_group` : identifier] ??= { hosts: {} }).hosts[name] = {};
+    }
+    await printDocument({ all: { hosts, children: { ...children } } }, invocation.json);
+    return reportFailures(errors);
+  },
+};

@@ -1,0 +1,36 @@
+import { addOptionFlags, reachesMachines, type Subcommand } from '../invocation.ts';
+import { reportFailures } from '../output.ts';
+import { forEachMachine, selectMachines, withMachine } from '../store.ts';
+
+function powerCommand(verb: 'start' | 'stop' | 'restart' | 'kill', description: string): Subcommand {
+  return {
+    declare: (program) =>
+      addOptionFlags(
+        program
+          .command(verb)
+          .description(description)
+          .argument('[names...]', "machines or groups; the config file's when none is named"),
+        reachesMachines,
+      ),
+
+    async run({ args }, invocation) {
+      const { errors } = await forEachMachine(selectMachines(args, invocation), (name) =>
+        withMachine(name, invocation, async (machine) => {
+          await machine[verb]();
+          const isOn = verb === 'start' || verb === 'restart';
+          console.error(
+            `${name}: ${isOn ? `Running at ${await machine.address({ wait: true })}` : 'Stopped'}`,
+          );
+        }),
+      );
+      return reportFailures(errors);
+    },
+  };
+}
+
+export const powerCommands = [
+  powerCommand('start', 'Start machines, and wait for their addresses'),
+  powerCommand('stop', 'Shut machines down'),
+  powerCommand('restart', 'Shut machines down and start them again'),
+  powerCommand('kill', "Cut machines' power"),
+];

@@ -1,0 +1,77 @@
+import { forgetMachine, isBeingCreated } from '../../machine/directory.ts';
+import { explain, maskedReport } from '../../machine/failure.ts';
+import { findLeftovers, removeLeftover, type Leftover } from '../../machine/leftovers.ts';
+import { parseOptions } from '../../options/parse.ts';
+import { pickOptions, secretsOf } from '../../options/stored.ts';
+import type { NamedOption } from '../../options/table.ts';
+import { withApi } from '../../proxmox/api.ts';
+import { addOptionFlags, type Subcommand } from '../invocation.ts';
+import { printJson, printTable, reportFailures } from '../output.ts';
+import { plainNarrator } from '../progress.ts';
+import { directoryOf, storedNames, storedRecord } from '../store.ts';
+
+function isWanted({ group, name }: NamedOption): boolean {
+  return group === 'Connection' || name === 'timeout';
+}
+
+function describe(leftover: Leftover): string {
+  return leftover.kind === 'vm' ? `VM ${leftover.vmid} (${leftover.name})` : leftover.volume;
+}
+
+export const prune: Subcommand = {
+  declare: (program) =>
+    addOptionFlags(
+      program
+        .command('prune')
+        .description('List the half-made VMs and seed ISOs that dead creates left')
+        .option('-y, --yes', 'Remove them')
+        .option('--json', 'Print JSON'),
+      isWanted,
+    ),
+
+  async run(command, { optionsFor, signal, json, debug }) {
+    const { yes } = command.opts();
+    const settings = parseOptions(pickOptions(optionsFor(), isWanted), 'connect');
+    const secrets = secretsOf(settings);
+    const dead = storedNames()
+      .map(storedRecord)
+      .filter((record) => record.stage === 'planned' && !isBeingCreated(record));
+    const errors: unknown[] = [];
+    const rows = await withApi(
+      settings,
+      { signal, report: maskedReport(plainNarrator('', debug), secrets) },
+      async (api) => {
+        const found = (
+          await findLeftovers(
+            api,
+            dead.map(({ id }) => id),
+          )
+        ).map((leftover) => ({ ...leftover, removed: false }));
+        for (const leftover of yes ? found : []) {
+          await removeLeftover(api, leftover).then(
+            () => (leftover.removed = true),
+            (error: unknown) =>
+              errors.push(explain(error, `Could not remove ${describe(leftover)}.`, secrets)),
+          );
+        }
+        return found;
+      },
+    );
+
+    for (const { id, name } of dead) {
+      const own = rows.filter((row) => row.id === id);
+      if (own.some(({ kind }) => kind === 'vm') && own.every(({ removed }) => removed))
+        forgetMachine(directoryOf(name));
+    }
+    if (json) printJson(rows);
+    else if (rows.length === 0) console.error('Nothing to prune.');
+    else {
+      printTable(
+        rows.map((row) => ({ leftover: describe(row), node: row.node, removed: row.removed ? 'yes' : 'no' })),
+        ['leftover', 'node', 'removed'],
+      );
+      if (!yes) console.error('\nRun again with --yes to remove them.');
+    }
+    return reportFailures(errors);
+  },
+};

@@ -1,0 +1,52 @@
+import { createInterface } from 'node:readline/promises';
+import { forgetMachine, isBeingCreated } from '../../machine/directory.ts';
+import { badInput, hasCode, messageOf, ProvisionError } from '../../support/errors.ts';
+import { addOptionFlags, reachesMachines, type Subcommand } from '../invocation.ts';
+import { reportFailures } from '../output.ts';
+import { directoryOf, forEachMachine, selectMachines, storedRecord, withMachine } from '../store.ts';
+
+export const rm: Subcommand = {
+  declare: (program) =>
+    addOptionFlags(
+      program
+        .command('rm')
+        .description('Destroy machines and their disks')
+        .argument('[names...]', "machines or groups; the config file's when none is named")
+        .option('-y, --yes', 'Do not ask')
+        .option('--force', 'Forget a machine even if its VM could not be removed'),
+      reachesMachines,
+    ),
+
+  async run(command, invocation) {
+    const { yes, force } = command.opts();
+    const names = selectMachines(command.args, invocation);
+    if (names.length > 0 && !yes) await confirm(names);
+    const { errors } = await forEachMachine(names, async (name) => {
+      try {
+        const record = storedRecord(name);
+        if (isBeingCreated(record) && !force)
+          throw badInput(`${name} is being created by process ${record.creatorPid}; interrupt that instead`);
+        await withMachine(name, invocation, (machine) => machine.remove());
+      } catch (error) {
+        if (!force || hasCode(error, 'interrupted')) throw error;
+        console.error(`${messageOf(error)}\n${name}: Forgotten all the same; its VM may still exist`);
+      }
+      forgetMachine(directoryOf(name));
+    });
+    return reportFailures(errors);
+  },
+};
+
+async function confirm(names: readonly string[]): Promise<void> {
+  const what = `${names.join(', ')} and ${names.length > 1 ? 'their' : 'its'} disks`;
+  if (!process.stdin.isTTY)
+    throw badInput(`this would destroy ${what}; there is no terminal to ask on, so add --yes`);
+  const terminal = createInterface({ input: process.stdin, output: process.stderr });
+  const answer = await new Promise<string>((resolve) => {
+    // Ctrl-C and Ctrl-D close the prompt without an answer.
+    terminal.on('close', () => resolve(''));
+    terminal.question(`Destroy ${what}? [y/N] `).then(resolve, () => resolve(''));
+  });
+  terminal.close();
+  if (!/^y(?:es)?$/i.test(answer.trim())) throw new ProvisionError('interrupted', 'Nothing was removed.');
+}

@@ -1,0 +1,86 @@
+// What a command was called with: its flags, its config file and the environment.
+import { Option, type Command } from 'commander';
+import type { Context } from '../machine/machine.ts';
+import { optionsFromEnvironment } from '../options/parse.ts';
+import { pickOptions } from '../options/stored.ts';
+import { helpWithDefault, OPTIONS, type NamedOption, type Options } from '../options/table.ts';
+import type { Group } from './config-file.ts';
+
+export interface Invocation {
+  /** Flags over the group's options, over the file's shared ones, over the environment. */
+  optionsFor(group?: string): Options;
+  groups: Group[];
+  json: boolean;
+  debug: boolean;
+  signal: AbortSignal;
+}
+
+export interface Subcommand {
+  declare(program: Command): Command;
+  /** Returns the exit code. */
+  run(command: Command, invocation: Invocation): Promise<number>;
+}
+
+export type Narrator = NonNullable<Context['onProgress']>;
+
+/** The options that matter to a machine that exists. */
+export function reachesMachines({ group, stored }: NamedOption): boolean {
+  return Boolean(stored) && !['Guest', 'Network'].includes(group);
+}
+
+export function addOptionFlags(command: Command, wanted: (option: NamedOption) => boolean): Command {
+  command.option('--config <file>', 'YAML file of options and groups of machines');
+  command.option('--debug', 'Also show each API request');
+  for (const option of OPTIONS.filter(wanted)) {
+    const flag = new Option(
+      `--${option.name}${option.kind === 'bool' ? '' : ' <value>'}`,
+      helpWithDefault(option),
+    );
+    if (option.kind === 'list') flag.argParser((item: string, items: string[] = []) => [...items, item]);
+    command.addOption(flag.helpGroup(`${option.group}:`));
+    if (option.kind === 'bool') command.addOption(new Option(`--no-${option.name}`).hideHelp());
+  }
+  return command;
+}
+
+export async function invocationOf(command: Command): Promise<Invocation> {
+  const flags = command.opts();
+  const { shared = {}, groups = [] } = flags.config
+    ? (await import('./config-file.ts')).readConfigFile(flags.config)
+    : {};
+  const typed = Object.fromEntries(OPTIONS.map(({ name, field }) => [name, flags[field]]));
+  return {
+    optionsFor: (group) =>
+      layered(
+        optionsFromEnvironment(process.env),
+        shared,
+        groups.find(({ name }) => name === group)?.options ?? {},
+        typed,
+      ),
+    groups,
+    json: Boolean(flags.json),
+    debug: Boolean(flags.debug),
+    signal: interruption(),
+  };
+}
+
+function layered(...layers: Options[]): Options {
+  return layers.reduce<Options>((below, layer) => {
+    const given = pickOptions(layer, () => true);
+    // A token outranks a password, but not one that was given more specifically.
+    const overruled =
+      given.username && !given['token-id'] ? { 'token-id': undefined, 'token-secret': undefined } : {};
+    return { ...below, ...overruled, ...given };
+  }, {});
+}
+
+/** The first signal lets work roll back; a second one leaves at once, and `rm` can clean up later. */
+function interruption(): AbortSignal {
+  const controller = new AbortController();
+  for (const name of ['SIGINT', 'SIGTERM', 'SIGHUP']) {
+    process.on(name, () =>
+      controller.signal.aborted && name === 'SIGINT' ? process.exit(130) : controller.abort(),
+    );
+  }
+  return controller.signal;
+}

@@ -1,0 +1,11 @@
+const MOST_MACHINES = 1000;
+
+export function machineCount(text: string): number {
+  if (!/^\d+$/.test(text.trim()) || Number(text) > MOST_MACHINES)
+    throw new Error(`expected a whole number up to ${MOST_MACHINES}`);
+  return Number(text);
+}
+
+export function numberedNames(stem: string, count: number): string[] {
+  return Array.from({ length: count }, (_, index) => `${stem}-${index + 1}`);
+}

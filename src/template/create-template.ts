@@ -1,0 +1,168 @@
+import { randomBytes } from 'node:crypto';
+import { createReadStream } from 'node:fs';
+import { amendConfig } from '../machine/create/configure.ts';
+import { rollBack, type Undoable } from '../machine/create/rollback.ts';
+import { VmidChooser } from '../machine/create/vmid.ts';
+import { explain, maskedReport } from '../machine/failure.ts';
+import type { Context } from '../machine/machine.ts';
+import { creatingUntil, formatMarker, uploadName } from '../machine/marker.ts';
+import { operate } from '../machine/operate.ts';
+import { findVm, requireVm, type OwnVm } from '../machine/ownership.ts';
+import { bareRecord } from '../machine/record.ts';
+import { removeSeeds } from '../machine/removal.ts';
+import { secretsOf } from '../options/stored.ts';
+import type { Settings } from '../options/table.ts';
+import { withApi, type Api } from '../proxmox/api.ts';
+import { listClusterVms } from '../proxmox/cluster.ts';
+import { causedBy } from '../proxmox/errors.ts';
+import { retry } from '../proxmox/retry.ts';
+import { downloadImage, uploadFile } from '../proxmox/storage.ts';
+import { outwaitTasks, runningTasks, stopTask, type Task } from '../proxmox/tasks.ts';
+import { bootDiskOf } from '../proxmox/vm-config.ts';
+import { convertToTemplate, createVm, growDisk } from '../proxmox/vms.ts';
+import { withDeadline } from '../support/waiting.ts';
+import { checkTemplateSite, type TemplateSite } from './checks.ts';
+import type { Image } from './image.ts';
+
+export interface MadeTemplate {
+  name: string;
+  vmid: number;
+  node: string;
+}
+
+type Job = Undoable & { site: TemplateSite; image: Image };
+
+/** Cloud images come with 2 to 4 GiB, too little for a container runtime and its images. */
+const DEFAULT_DISK_MIB = 16 * 1024;
+const PROGRESS_POLL_MS = 500;
+const STOP_DOWNLOAD_MS = 30_000;
+
+export function createTemplate(
+  image: Image,
+  name: string,
+  settings: Settings,
+  context: Context,
+): Promise<MadeTemplate> {
+  const secrets = secretsOf(settings);
+  const headline = `Could not create the template ${name}.`;
+  return withApi(
+    settings,
+    { signal: context.signal, report: maskedReport(context.onProgress, secrets) },
+    async (api) => {
+      const site = await checkTemplateSite(api, settings, name, 'url' in image).catch((error: unknown) => {
+        throw explain(error, headline, secrets, ['Nothing was changed.']);
+      });
+      const record = { ...bareRecord(randomBytes(16).toString('hex'), name, [site.node]), pool: site.pool };
+      const job: Job = { api, record, settings, site, image, mayHaveVm: false };
+      try {
+        const vm = await importImage(job, await storeImage(job));
+        await removeSeeds(api, record);
+        await finish(job, vm);
+        return { name, vmid: vm.vmid, node: vm.node };
+      } catch (error) {
+        await stopDownload(job);
+        throw explain(error, headline, secrets, (await rollBack(job)).lines);
+      }
+    },
+  );
+}
+
+async function storeImage({ api, record, settings, site, image }: Job): Promise<string> {
+  const filename = uploadName('image', record.id, settings.timeout, image.format);
+  const place = { node: site.node, storage: site.importStorage };
+  const volume = `${site.importStorage}:import/${filename}`;
+  record.seeds = [{ node: site.node, volume }];
+  if ('url' in image) {
+    api.report('info', `Downloading ${image.fileName} on ${site.node}`);
+    await downloadImage(api, place, { ...image, filename }, percentages(api, 'Downloading'));
+  } else {
+    const open = async function* (): AsyncIterable<Buffer> {
+      const { onLogLine } = percentages(api, 'Uploading');
+      const stream = createReadStream(image.path, { signal: api.signal, highWaterMark: 2 ** 20 });
+      for await (const chunk of stream) {
+        onLogLine(`${(100 * stream.bytesRead) / image.size}%`);
+        yield chunk;
+      }
+    };
+    await uploadFile(api, place, {
+      content: 'import',
+      filename,
+      checksum: image.checksum,
+      data: { size: image.size, open },
+    });
+  }
+  return volume;
+}
+
+/** Reports the percentage in a line of output, in steps of ten. */
+function percentages(api: Api, doing: string): { quickestMs: number; onLogLine: (line: string) => void } {
+  let shown = -1;
+  const onLogLine = (line: string): void => {
+    const tenths = Math.floor(Number(/([\d.]+)%/.exec(line)?.[1]) / 10);
+    if (tenths > shown) api.report('info', `${doing}: ${(shown = tenths) * 10}%`);
+  };
+  return { quickestMs: PROGRESS_POLL_MS, onLogLine };
+}
+
+function importImage(job: Job, volume: string): Promise<OwnVm> {
+  const { api, record, settings, site } = job;
+  const vmids = new VmidChooser(api, { ...settings, ip: undefined });
+  const until = creatingUntil(api.connection.transport.now(), settings.timeout);
+  api.report('info', `Importing the image into ${site.diskStorage}`);
+  return retry(api.signal, { patiently: ['vmid-taken', 'busy'], briefly: ['reply-lost'] }, async () => {
+    const vmid = await vmids.choose(async () => (await listClusterVms(api)).map((vm) => vm.vmid), 1);
+    job.mayHaveVm = true;
+    const parameters = {
+      vmid,
+      name: record.name,
+      description: formatMarker({ id: record.id, vmid, state: 'creating', until }),
+      pool: site.pool,
+      ostype: 'l26',
+      cpu: settings.cpuType ?? 'x86-64-v2-AES',
+      cores: settings.processorCores ?? 2,
+      memory: settings.memory ?? 2048,
+      // Cloud kernels have a driver for this controller, but not for Proxmox's default one.
+      scsihw: 'virtio-scsi-single',
+      scsi0: `${site.diskStorage}:0,import-from=${volume},discard=on`,
+      scsi1: 'none,media=cdrom',
+      boot: 'order=scsi0',
+      net0: site.nic,
+      // Debian's image panics when it grows its disk without a serial console.
+      serial0: 'socket',
+      agent: true,
+    };
+    try {
+      await createVm(api, site.node, parameters, percentages(api, 'Importing'));
+    } catch (error) {
+      if (!causedBy(error, 'reply-lost')) throw error;
+      await outwaitTasks(api, [site.node], ({ subject }) => subject === String(vmid));
+      if (!(await findVm(api, record))) throw error;
+    }
+    return requireVm(api, record);
+  });
+}
+
+async function finish(job: Job, vm: OwnVm): Promise<void> {
+  const { api, record, settings, image } = job;
+  const sizeMiB = settings.diskSize ?? DEFAULT_DISK_MIB;
+  if (sizeMiB > (bootDiskOf(vm.config)?.sizeMiB ?? 0)) await growDisk(api, vm, 'scsi0', sizeMiB);
+  api.report('info', `Converting VM ${vm.vmid} to a template`);
+  await operate(api, record, async (current) =>
+    current.config.template ? undefined : convertToTemplate(api, current),
+  );
+  // On 9, a token with rights only on a pool cannot set tags until the VM is in it.
+  await amendConfig(job, await requireVm(api, record), () => ({
+    description: `Made by pve-provision from ${image.fileName} (${image.checksum.algorithm} ${image.checksum.digest}).`,
+    tags: settings.tags?.join(';'),
+  }));
+}
+
+/** A download that went on would bring the file back after rollback had deleted it. */
+function stopDownload({ api: expired, record, site }: Job): Promise<unknown> {
+  const isOurs = ({ type, subject }: Task): boolean => type === 'download' && subject.includes(record.id);
+  return withDeadline(STOP_DOWNLOAD_MS, undefined, async (signal) => {
+    const api = expired.until(signal);
+    for (const task of (await runningTasks(api, site.node)).filter(isOurs)) await stopTask(api, task);
+    await outwaitTasks(api, [site.node], isOurs);
+  }).catch(() => undefined);
+}

@@ -1,0 +1,114 @@
+// Where a cloud image comes from, and what its checksum must be.
+import { existsSync, statSync } from 'node:fs';
+import { basename } from 'node:path';
+import { absolutePath } from '../options/file-values.ts';
+import type { Checksum } from '../proxmox/storage.ts';
+import { badInput, messageOf } from '../support/errors.ts';
+import { fileDigest, fileStart } from '../support/files.ts';
+import { abortable } from '../support/waiting.ts';
+
+export const STOCK_IMAGES: Record<string, string> = {
+  'debian-12': 'https://cloud.debian.org/images/cloud/bookworm/latest/debian-12-genericcloud-amd64.qcow2',
+  'debian-13': 'https://cloud.debian.org/images/cloud/trixie/latest/debian-13-genericcloud-amd64.qcow2',
+  'ubuntu-22.04':
+    'https://cloud-images.ubuntu.com/releases/jammy/release/ubuntu-22.04-server-cloudimg-amd64.img',
+  'ubuntu-24.04':
+    'https://cloud-images.ubuntu.com/releases/noble/release/ubuntu-24.04-server-cloudimg-amd64.img',
+};
+
+export type Image = {
+  name: string;
+  fileName: string;
+  format: 'qcow2' | 'vmdk' | 'raw';
+  checksum: Checksum;
+} & ({ url: string } | { path: string; size: number });
+
+const PACKED = /\.(?:xz|gz|bz2|zst|zip|tar|tgz|ova|iso)$/i;
+const SUMS_TIMEOUT_MS = 30_000;
+
+export async function resolveImage(
+  source: string,
+  typedChecksum: string | undefined,
+  signal: AbortSignal,
+): Promise<Image> {
+  const expected = typedChecksum === undefined ? undefined : parseChecksum(typedChecksum);
+  const shortName = Object.keys(STOCK_IMAGES).find((name) => name === source.trim().toLowerCase());
+  const location = STOCK_IMAGES[shortName ?? ''] ?? source.trim();
+  const url = /^https?:\/\//i.test(location) && URL.canParse(location) ? new URL(location) : undefined;
+  const fileName = basename(url?.pathname ?? location);
+  if (PACKED.test(fileName))
+    throw badInput(`${fileName} is not a plain disk image; give a qcow2, raw or vmdk cloud image, unpacked`);
+  const name =
+    shortName ??
+    fileName
+      .replace(/\.\w+$/, '')
+      .replace(/[^a-z0-9.]+/gi, '-')
+      .slice(0, 63)
+      .replace(/^\W+|\W+$/g, '');
+  if (!url) return { name, fileName, ...(await inspectFile(absolutePath(location), expected, signal)) };
+  // Ubuntu names its qcow2 images .img.
+  const format = /\.raw$/i.test(fileName) ? 'raw' : /\.vmdk$/i.test(fileName) ? 'vmdk' : 'qcow2';
+  return {
+    name,
+    fileName,
+    format,
+    url: url.href,
+    checksum: expected ?? (await publishedChecksum(url, fileName, signal)),
+  };
+}
+
+function parseChecksum(text: string): Checksum {
+  const [, digest] =
+    /^(?:sha-?(?:256|512)[:=])?([0-9a-f]{64}|[0-9a-f]{128})$/.exec(text.trim().toLowerCase()) ?? [];
+  if (!digest) throw badInput('checksum: expected a SHA-256 or SHA-512 sum in hexadecimal');
+  return { algorithm: digest.length === 64 ? 'sha256' : 'sha512', digest };
+}
+
+async function inspectFile(
+  path: string,
+  expected: Checksum | undefined,
+  signal: AbortSignal,
+): Promise<Pick<Image, 'format' | 'checksum'> & { path: string; size: number }> {
+  if (!existsSync(path) || !statSync(path).isFile()) {
+    throw badInput(`${path} is not a file, a URL or one of ${Object.keys(STOCK_IMAGES).join(', ')}`);
+  }
+  const algorithm = expected?.algorithm ?? 'sha256';
+  const digest = await abortable(fileDigest(path, algorithm, signal), signal);
+  if (expected && digest !== expected.digest)
+    throw badInput(`${path} has the ${algorithm} sum ${digest}, not the given checksum`);
+
+  const start = await fileStart(path, 512);
+  const format = start.startsWith('QFI')
+    ? 'qcow2'
+    : start.startsWith('KDMV')
+      ? 'vmdk'
+      : start.endsWith('\x55\xaa')
+        ? 'raw'
+        : undefined;
+  if (!format) throw badInput(`${path} is not a qcow2, vmdk or partitioned raw disk image`);
+  return { path, size: statSync(path).size, format, checksum: { algorithm, digest } };
+}
+
+/** Distributions publish a list of sums beside their images. */
+async function publishedChecksum(url: URL, fileName: string, signal: AbortSignal): Promise<Checksum> {
+  const tried: string[] = [];
+  for (const list of ['SHA512SUMS', 'SHA256SUMS']) {
+    try {
+      const response = await fetch(new URL(list, url), {
+        signal: AbortSignal.any([signal, AbortSignal.timeout(SUMS_TIMEOUT_MS)]),
+      });
+      const lines = (response.ok ? await response.text() : '')
+        .split('\n')
+        .map((line) => line.trim().split(/\s+\*?/));
+      const [digest] = lines.find(([, listed]) => listed === fileName) ?? [];
+      if (digest) return parseChecksum(digest);
+      tried.push(`${list}: ${response.ok ? 'does not list it' : response.status}`);
+    } catch (error) {
+      signal.throwIfAborted();
+      tried.push(`${list}: ${messageOf((error as Error).cause ?? error)}`);
+    }
+  }
+  throw badInput(
+    `no checksum is to be had for ${fileName} beside it (${tried.join('; ')}); give one with --checksum`,
+  );
+}
