@@ -8,14 +8,13 @@ import {
   drivesOf,
   hasVolume,
   isCdrom,
-  isOwnDrive,
   isTemplate,
   newVm,
   nicsOf,
   pciDevicesOf,
 } from '../cluster/vm.ts';
 import type { Vm } from '../cluster/vm.ts';
-import { fail } from '../errors.ts';
+import { badParameters, fail } from '../errors.ts';
 import {
   dnsName,
   flag,
@@ -48,7 +47,9 @@ function checkTarget({ cluster, node, params: { target = node, storage } }: Call
 
 function checkSourceRights(call: Call, { config }: Vm) {
   const { params, rights } = call;
-  for (const [, drive] of drivesOf(config).filter(([, attached]) => isOwnDrive(attached))) {
+  for (const [, drive] of drivesOf(config).filter(
+    ([, attached]) => hasVolume(attached) && !isCdrom(attached),
+  )) {
     rights.require(`/storage/${params.storage ?? parseVolid(drive.file).storage}`, 'Datastore.AllocateSpace');
   }
   for (const [, { mapping }] of pciDevicesOf(config))
@@ -61,7 +62,9 @@ function checkedSource(call: Call) {
   const { cluster, node, params } = call;
   checkPoolExists(call);
   if (params.target && !cluster.nodes.has(params.target)) fail(`no such cluster node '${params.target}'`);
-  if (params.storage) cluster.storages.usable(node, params.storage, 'images');
+  if (params.storage && !cluster.storages.usable(node, params.storage).content.includes('images')) {
+    badParameters({ storage: `storage '${params.storage}' does not support vm images` });
+  }
   const source = cluster.locateVm(node, params.vmid);
   checkUnlocked(source);
   const full = isFull(call, source);

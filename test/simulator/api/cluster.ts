@@ -108,9 +108,10 @@ function pciMappings({ cluster, rights, params }: Call) {
 
 function ipamStatus({ cluster, params, rights }: Call) {
   if (params.ipam !== 'pve') fail('Currently only PVE IPAM is supported!');
-  return cluster.sdn.rows.filter(({ zone, vnet }) =>
+  const visible = cluster.sdn.rows.filter(({ zone, vnet }) =>
     rights.hasAny(`/sdn/zones/${zone}/${vnet}`, 'SDN.Audit', 'SDN.Allocate'),
   );
+  return visible.map((row) => (cluster.major === 8 && row.vmid ? { ...row, vmid: String(row.vmid) } : row));
 }
 
 export const clusterRoutes: Route[] = [

@@ -19,7 +19,7 @@ import { configId, flag, integer, listOf, splitList, storageId, upTo } from '../
 import { VM_CONFIG } from '../schema/vm-config.ts';
 import { checkKeyRights, checkResources } from './config-rights.ts';
 import { checkBalloon, requestedConfig, typedConfig } from './config-values.ts';
-import { onVm, refuseSkiplock, upidUnlessDone } from './route.ts';
+import { onVm, refuseRootOptions, upidUnlessDone } from './route.ts';
 import type { Call, Route } from './route.ts';
 
 const CONFIG_PRIVILEGES = ['Disk', 'CDROM', 'CPU', 'Memory', 'Network', 'HWType', 'Options', 'Cloudinit'];
@@ -36,7 +36,7 @@ export function checkDigest(vm: Vm, digest?: string) {
 
 function readChange(call: Call): Change {
   const { cluster, params } = call;
-  refuseSkiplock(call);
+  refuseRootOptions(call);
   const change = {
     set: requestedConfig(call),
     remove: splitList(params.delete),

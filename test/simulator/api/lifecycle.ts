@@ -8,7 +8,7 @@ import { DRIVE_SLOTS } from '../schema/drives.ts';
 import { parseDrive, parseSize, printDrive, printSize } from '../schema/property-string.ts';
 import { each, flag, matching, oneOf, required, upTo } from '../schema/types.ts';
 import { checkDigest } from './config.ts';
-import { onVm, refuseSkiplock } from './route.ts';
+import { onVm, refuseRootOptions } from './route.ts';
 import type { Call, Route } from './route.ts';
 
 /** Starts a task that holds the VM's lock while it loads, checks and changes the VM. */
@@ -19,7 +19,7 @@ function changeInTask(
   change: (vm: Vm, task: Task) => unknown,
 ) {
   const { cluster, node, params } = call;
-  refuseSkiplock(call);
+  refuseRootOptions(call);
   return call.startTask(type, params.vmid, (task) =>
     cluster.withVmLock({ node, vmid: params.vmid, task }, async () => {
       await task.work(cluster.durations.smallTask);

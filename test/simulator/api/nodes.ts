@@ -52,10 +52,15 @@ function interfaces({ cluster, node, params: { type }, rights }: Call) {
   const vnets = [...cluster.sdn.vnets.keys()].map((iface) => ({ iface, type: 'vnet', active: '1' }));
   const listed = [
     ...([undefined, 'bridge', 'any_bridge', 'any_local_bridge', 'include_sdn'].includes(type) ? local : []),
-    ...(['any_bridge', 'include_sdn'].includes(type) ? vnets : []),
+    ...(['any_bridge', 'include_sdn', 'vnet'].includes(type) ? vnets : []),
+  ];
+  // A right on one of its VLANs is enough to be shown a bridge.
+  const withVlans = (path: string) => [
+    path,
+    ...cluster.access.listedPaths().filter((below) => below.startsWith(`${path}/`)),
   ];
   return listed.filter(({ iface }) =>
-    rights.hasAny(cluster.sdn.aclPath(iface), 'SDN.Audit', 'SDN.Use', 'SDN.Allocate'),
+    withVlans(cluster.sdn.aclPath(iface)).some((path) => rights.hasAny(path, 'SDN.Audit', 'SDN.Use')),
   );
 }
 

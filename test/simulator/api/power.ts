@@ -1,9 +1,10 @@
+import { owns } from '../cluster/access.ts';
 import { guestView, requestHaState, startAsRoot, startVm, stopVm } from '../cluster/power.ts';
 import { checkUnlocked } from '../cluster/vm.ts';
 import { badParameters, fail } from '../errors.ts';
 import { each, flag, integer } from '../schema/types.ts';
 import type { Parameters } from '../schema/types.ts';
-import { onVm, refuseSkiplock } from './route.ts';
+import { onVm, refuseRootOptions } from './route.ts';
 import type { Call, Route } from './route.ts';
 
 const graceOf = ({ params }: Call) => Number(params.timeout ?? 60);
@@ -38,7 +39,7 @@ function overruleShutdowns({ cluster, node, params, rights }: Call) {
   const mayStopAny = rights.hasAny(`/nodes/${node}`, 'Sys.Modify');
   for (const task of cluster.runningTasks()) {
     const { type, id, caller } = task.origin;
-    if (type === 'qmshutdown' && id === params.vmid && (mayStopAny || caller === rights.caller))
+    if (type === 'qmshutdown' && id === params.vmid && (mayStopAny || owns(rights.caller, caller)))
       task.interrupt();
   }
 }
@@ -98,7 +99,7 @@ const action = (name: string, parameters: Parameters, begin: (call: Call) => { u
   parameters,
   permission: onVm('VM.PowerMgmt'),
   handle(call) {
-    refuseSkiplock(call);
+    refuseRootOptions(call);
     return begin(call).upid;
   },
 });

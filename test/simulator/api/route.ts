@@ -69,9 +69,10 @@ export function checkPermission(permission: Permission, call: Call) {
   else call.rights.require(path, ...permission.all);
 }
 
-export function refuseSkiplock({ params, rights }: Call) {
-  if (params.skiplock === '1' && rights.caller !== 'root@pam')
-    badParameters({ skiplock: 'Only root may use this option.' });
+/** Not even root's tokens count as root. */
+export function refuseRootOptions({ params, rights }: Call) {
+  const option = ['skiplock', 'keepActive'].find((name) => params[name] === '1');
+  if (option && rights.caller !== 'root@pam') badParameters({ [option]: 'Only root may use this option.' });
 }
 
 /** With a delay parameter, a task that succeeds in time is answered with null instead of its UPID. */

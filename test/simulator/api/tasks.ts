@@ -1,4 +1,4 @@
-import { userOf } from '../cluster/access.ts';
+import { owns } from '../cluster/access.ts';
 import type { Task } from '../cluster/tasks.ts';
 import { badParameters } from '../errors.ts';
 import { each, flag, integer, oneOf, text, vmid } from '../schema/types.ts';
@@ -6,9 +6,6 @@ import type { Call, Route } from './route.ts';
 
 const UPID = /^UPID:([^:]+):[\dA-F]{8}:[\dA-F]{8,9}:[\dA-F]{8}:[^:\s]+:[^:\s]*:([^:\s]+):$/i;
 const paging = each('start limit', integer(0));
-
-/** A token sees its own tasks; a user also sees those of the user's tokens. */
-const owns = (caller: string, starter: string) => caller === starter || caller === userOf(starter);
 
 function findTask({ cluster, node, params, rights }: Call, privilege: string) {
   const [, taskNode, starter] =

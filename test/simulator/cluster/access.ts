@@ -32,6 +32,9 @@ function pathsDownTo(path: string) {
 
 export const userOf = (caller: string) => caller.split('!')[0];
 
+/** A token owns its own tasks; a user also owns those of the user's tokens. */
+export const owns = (caller: string, starter: string) => caller === starter || caller === userOf(starter);
+
 /** Users, tokens and access control lists. A caller is a user or a token ID. */
 export class Access {
   readonly passwords = new Map<string, string>();

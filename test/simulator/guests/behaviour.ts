@@ -45,6 +45,8 @@ export interface Behaviour {
   output?: string;
   /** Reboots once, after cloud-init and while it is being watched. */
   reboots?: boolean | 'with-new-address';
+  /** A line of cloud-init's output from before a reboot, such as `Running module scripts_user (...) failed`. */
+  earlierFailure?: string;
   /** This many `watch` commands lose their connection after the first line. */
   droppedConnections?: number;
   /** The holder of the package lock, such as `apt-get (pid 812)`, until `set({ packageLock: undefined })`. */

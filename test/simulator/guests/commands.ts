@@ -38,9 +38,10 @@ async function watch(guest: Guest, say: (line: string) => void, hangUp: () => vo
     return hangUp();
   }
   await guest.until(finished);
-  const { agent = 'installed', reboots } = guest.behaviour;
+  const { agent = 'installed', reboots, earlierFailure } = guest.behaviour;
   say(`agent ${agent === 'installed' || agent === 'silent' ? 'yes' : 'no'}`);
   say(`status ${statusJson(guest)}`);
+  if (earlierFailure && !reboots) say(`earlier ${earlierFailure}`);
   if (reboots) {
     say('rebooting');
     guest.set({ reboots: false });

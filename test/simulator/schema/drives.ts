@@ -45,7 +45,7 @@ export function driveParameters(major: number): Parameters {
     aio: oneOf('native threads io_uring'),
     cache: oneOf('none writethrough writeback unsafe directsync'),
     discard: oneOf('ignore on'),
-    format: major === 8 ? oneOf('raw cow qcow qed qcow2 vmdk cloop') : format,
+    format,
     media: oneOf('cdrom disk'),
     rerror: oneOf('ignore report stop'),
     werror: oneOf('enospc ignore report stop'),
@@ -69,10 +69,10 @@ export function driveParameters(major: number): Parameters {
     efidisk0: properties(
       {
         ...volume,
-        format: common.format,
+        format,
         efitype: oneOf('2m 4m'),
         'pre-enrolled-keys': flag,
-        'ms-cert': text,
+        'ms-cert': oneOf('2011 2023 2023w 2023k'),
       },
       'file',
     ),

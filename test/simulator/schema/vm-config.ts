@@ -72,14 +72,23 @@ const hardware = (major: number): Parameters => ({
   ...numbered(
     'numa',
     8,
-    properties({ cpus: required(text), hostnodes: text, memory: number(), policy: text }),
+    properties({
+      cpus: required(text),
+      hostnodes: text,
+      memory: number(),
+      policy: oneOf('preferred bind interleave'),
+    }),
   ),
   ...numbered('usb', 14, properties({ host: text, mapping: configId, usb3: flag }, 'host')),
   ...numbered(
     'virtiofs',
     10,
     properties(
-      { dirid: required(configId), cache: text, ...each('direct-io expose-acl expose-xattr', flag) },
+      {
+        dirid: required(configId),
+        cache: oneOf('auto always metadata never'),
+        ...each('direct-io expose-acl expose-xattr', flag),
+      },
       'dirid',
     ),
   ),
@@ -109,7 +118,16 @@ const hardware = (major: number): Parameters => ({
   shares: integer(0, 50_000),
   smbios1: { ...smbios, maxLength: 512 },
   spice_enhancements: properties({ foldersharing: flag, videostreaming: oneOf('off all filter') }),
-  vga: properties({ type: text, memory: integer(4, 512), clipboard: oneOf('vnc') }, 'type'),
+  vga: properties(
+    {
+      type: oneOf(
+        'cirrus qxl qxl2 qxl3 qxl4 none serial0 serial1 serial2 serial3 std virtio virtio-gl vmware',
+      ),
+      memory: integer(4, 512),
+      clipboard: oneOf('vnc'),
+    },
+    'type',
+  ),
   vmgenid: matching(new RegExp(`^(${UUID}|[01])$`)),
 });
 
