@@ -1,6 +1,6 @@
 #!/bin/bash
 # Usage: build-image.sh SUITE DIRECTORY
-# Builds a Debian cloud image from packages: vmlinuz, initrd, plain.raw (no guest agent) and agent.raw.
+# Builds a Debian cloud image from packages: plain.raw (no guest agent), agent.raw, and what boots them.
 set -euo pipefail
 suite=$1
 out=$2
@@ -65,6 +65,8 @@ mktirfs -o /boot/initrd --microcode=no --auto-modules=no \
   --include-modules=virtio_pci,virtio_scsi,sd_mod,crc32c_generic "$(ls /lib/modules)"
 GUEST
 cp "$root"/boot/vmlinuz-* "$out/vmlinuz"
+# Spares the computer that runs the lab a Docker installation of its own.
+install -D "$root/usr/bin/docker" "$out/bin/docker"
 mv "$root/boot/initrd" "$out/initrd"
 echo "root=UUID=$root_uuid" >"$out/cmdline"
 

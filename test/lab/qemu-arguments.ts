@@ -1,6 +1,6 @@
 import { readFileSync } from 'node:fs';
 import { join } from 'node:path';
-import type { AttachedDrive, GuestVm } from '../simulator/guest-backend.ts';
+import type { AttachedDrive, AttachedNic, GuestVm } from '../simulator/guest-backend.ts';
 
 export interface GuestFiles {
   drive(slot: string): string;
@@ -11,7 +11,8 @@ export interface GuestFiles {
 // norandmaps lets the emulator reuse code that it translated for earlier processes.
 const FAST_BOOT = 'norandmaps mitigations=off no_timer_check tsc=reliable noreplace-smp cryptomgr.notests';
 
-export const tapName = (vm: GuestVm, slot: string) => `tap${vm.vmid}i${slot.replace('net', '')}`;
+/** Named after the MAC, since simulators that run side by side hand out the same VMIDs. */
+export const tapName = (nic: AttachedNic) => `tap${nic.mac.replaceAll(':', '')}`;
 
 function driveArguments(drive: AttachedDrive, files: GuestFiles) {
   const [, bus, index] = /^([a-z]+)(\d+)$/.exec(drive.slot)!;
@@ -53,7 +54,7 @@ export function qemuArguments(vm: GuestVm, files: GuestFiles, image: string, acc
     ['-device', 'virtio-rng-pci', '-device', 'virtio-scsi-pci,id=scsihw'],
     // Before the parts that come and go, so that interface names stay the same.
     vm.nics.map((nic) => [
-      ['-netdev', `tap,id=${nic.slot},ifname=${tapName(vm, nic.slot)},script=no,downscript=no`],
+      ['-netdev', `tap,id=${nic.slot},ifname=${tapName(nic)},script=no,downscript=no`],
       ['-device', `virtio-net-pci,netdev=${nic.slot},mac=${nic.mac},romfile=`],
     ]),
     vm.agentEnabled ? agentPort : [],

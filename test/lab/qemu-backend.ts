@@ -68,8 +68,8 @@ export function createQemuBackend({ image, accelerator, templates, logs }: QemuS
       const qemu = await launchQemu(qemuArguments(vm, filesOf(vm), image, accelerator));
       running.set(vm.key, qemu);
       void qemu.exited.then(() => running.get(vm.key) === qemu && running.delete(vm.key) && poweredOff());
-      for (const { slot, bridge } of vm.nics) {
-        await run('ip', ['-n', 'node', 'link', 'set', tapName(vm, slot), 'master', bridge!, 'up']);
+      for (const nic of vm.nics) {
+        await run('ip', ['-n', 'node', 'link', 'set', tapName(nic), 'master', nic.bridge!, 'up']);
       }
       await qemu.command('cont');
     },
@@ -87,7 +87,7 @@ export function createQemuBackend({ image, accelerator, templates, logs }: QemuS
 
     async netout(vm) {
       const { stdout } = await run('ip', ['-n', 'node', '-json', '-stats', 'link']);
-      const taps = vm.nics.map((nic) => tapName(vm, nic.slot));
+      const taps = vm.nics.map(tapName);
       return JSON.parse(stdout)
         .filter((link) => taps.includes(link.ifname))
         .reduce((sum, link) => sum + link.stats64.rx.bytes, 0);

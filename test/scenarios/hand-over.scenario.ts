@@ -1,0 +1,50 @@
+import { expect, test, vi } from 'vitest';
+import { beginCreate, BOOT, create, failureOf, finishCreate } from './support/machines.ts';
+
+const REBOOT = 'power_state: {mode: reboot}';
+
+test('a reboot that the user-data asks for is over before the hand-over', async () => {
+  const { ssh } = await create('reboot', {
+    'cloud-config': `#cloud-config\nbootcmd: [echo boot >>/var/lib/boots]\n${REBOOT}`,
+  });
+
+  expect(await ssh('cat /var/lib/boots')).toBe('boot\nboot');
+  expect(await ssh('cat /run/cloud-init/result.json')).toContain('"errors": []');
+});
+
+test('a script runs, and the apt lock that it leaves held is waited for', async () => {
+  // The hook runs with the lock taken, and its failure ends apt before it fetches anything.
+  const hook = 'touch /run/held; until [ -e /run/let-go ]; do sleep 1; done; false';
+  const script = [
+    '#!/bin/sh',
+    `systemd-run apt-get update -o 'APT::Update::Pre-Invoke::=${hook}'`,
+    'until [ -e /run/held ]; do sleep 1; done',
+  ];
+  const creation = beginCreate('lock', { 'cloud-config': script.join('\n') });
+  const holderNamed = () => creation.messages.some((message) => /held by apt-get \(pid \d+\)/.test(message));
+  let hasEnded = false;
+  void Promise.allSettled([creation.created]).then(() => (hasEnded = true));
+
+  await vi.waitUntil(() => holderNamed() || hasEnded, BOOT);
+  await creation.sshAt(creation.found().address, 'test -e /run/held');
+  expect(hasEnded).toBe(false);
+  await creation.sshAt(creation.found().address, 'sudo -n touch /run/let-go');
+
+  const { ssh } = await finishCreate(creation);
+  expect(await ssh('sudo -n cat /proc/locks')).not.toContain(
+    `:${await ssh('stat -c %i /var/lib/apt/lists/lock')} `,
+  );
+});
+
+test.each([
+  ['', 'fail', ''],
+  [', also when a reboot follows', 'fail-reboot', REBOOT],
+])("a failing script's words are in the error%s", async (_, label, afterwards) => {
+  const error = await failureOf(label, {
+    'cloud-config': `#cloud-config\nruncmd: ['echo the frobnicator is $((6 * 7)) short >&2; exit 3']\n${afterwards}`,
+  });
+
+  expect(error.code).toBe('cloud-init');
+  expect(error.message).toContain('the frobnicator is 42 short');
+  expect(error.message).toMatch(/module scripts.user/);
+});
