@@ -4,14 +4,14 @@ import { Machine, type Context } from './machine/machine.ts';
 import type { MachineRecord } from './machine/record.ts';
 import type { Options } from './options/table.ts';
 
-export { readRecord } from './machine/directory.ts';
+export { forgetMachine, readRecord, saveRecord } from './machine/directory.ts';
 export { ProvisionError, type ErrorCode } from './support/errors.ts';
 export type { MachineState } from './machine/power.ts';
 export type { Progress } from './support/progress.ts';
 export type { Context, Machine, MachineRecord, Options };
 
 export interface CreateContext extends Context {
-  /** Gets the machine's record (`machine.json`, before anything is created) and its SSH key (`id_rsa`). */
+  /** Gets the machine's record (`machine.json`, before anything is created), `id_rsa` and `known_hosts`. */
   directory: string;
 }
 

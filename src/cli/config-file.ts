@@ -36,6 +36,14 @@ function spelling(key: string): string {
   return key.toLowerCase().replace(/[-_\s]/g, '');
 }
 
+/** A list, or one line with commas, as for options that take several values. */
+function listedNames(value: unknown): string[] {
+  return [value]
+    .flat()
+    .flatMap((item) => String(item ?? '').split(/[,\s]+/))
+    .filter(Boolean);
+}
+
 class ConfigReader {
   readonly #problems: string[] = [];
 
@@ -60,10 +68,10 @@ class ConfigReader {
   #group(name: string, body: unknown, path: YamlPath): Group {
     const { options, own } = this.#section(body, path, ['count', 'names']);
     const [count, names] = [own.get('count'), own.get('names')];
-    let machines = names ? [names.value ?? []].flat().map((item) => String(item).trim()) : [name];
+    let machines = names ? listedNames(names.value) : [name];
     if (count && names) this.#complain(count.path, 'give count or names, not both');
     try {
-      if (count) machines = numberedNames(name, machineCount(String(count.value)));
+      if (count) machines = numberedNames(name, machineCount(String(count.value ?? '')));
     } catch (error) {
       this.#complain(count?.path ?? path, `count: ${messageOf(error)}`);
     }

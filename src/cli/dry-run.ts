@@ -3,8 +3,8 @@ import { userDataOf } from '../machine/create/seed.ts';
 import { hasRecord } from '../machine/directory.ts';
 import { HardwarePlan } from '../machine/hardware.ts';
 import { maskKnown, maskLikelySecrets } from '../support/secrets.ts';
-import type { Order } from './commands/create.ts';
 import type { Invocation } from './invocation.ts';
+import type { Order } from './orders.ts';
 import { printJson, reportFailures } from './output.ts';
 import { plainNarrator } from './progress.ts';
 import { directoryOf, forEachMachine } from './store.ts';
@@ -32,7 +32,7 @@ export async function showPlans(orders: readonly Order[], invocation: Invocation
       return [String(batch[0]?.name), batch];
     }),
   );
-  const { results: plans, errors } = await forEachMachine([...batches.keys()], (name) =>
+  const { results: plans, failures } = await forEachMachine([...batches.keys()], (name) =>
     planFor(batches.get(name) as [Order], invocation),
   );
   if (invocation.json) printJson({ existing, plans });
@@ -41,7 +41,7 @@ export async function showPlans(orders: readonly Order[], invocation: Invocation
       console.log(`Already recorded, and created again only if gone: ${existing.join(', ')}\n`);
     plans.forEach(printPlan);
   }
-  return reportFailures(errors);
+  return reportFailures(failures);
 }
 
 async function planFor(batch: [Order, ...Order[]], { signal, debug }: Invocation): Promise<ShownPlan> {
@@ -75,7 +75,10 @@ async function planFor(batch: [Order, ...Order[]], { signal, debug }: Invocation
 
 /** Base64 hides a secret from masking, but not from the reader. */
 function maskEncoded(text: string): string {
-  return text.replace(/(?<![\w+/])(?!AAAA)[A-Za-z0-9+/]{60,}={0,2}/g, '********');
+  return text.replace(
+    /(?<![\w+/])(?!AAAA)[A-Za-z0-9+/]{60,}(?:\n *[A-Za-z0-9+/]+(?==*$))*={0,2}/gm,
+    '********',
+  );
 }
 
 function printPlan({ machines, pool, nodes, userData }: ShownPlan): void {

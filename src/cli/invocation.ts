@@ -3,7 +3,13 @@ import { Option, type Command } from 'commander';
 import type { Context } from '../machine/machine.ts';
 import { optionsFromEnvironment } from '../options/parse.ts';
 import { pickOptions } from '../options/stored.ts';
-import { helpWithDefault, OPTIONS, type NamedOption, type Options } from '../options/table.ts';
+import {
+  helpWithDefault,
+  OPTIONS,
+  type NamedOption,
+  type OptionName,
+  type Options,
+} from '../options/table.ts';
 import type { Group } from './config-file.ts';
 
 export interface Invocation {
@@ -28,14 +34,15 @@ export function reachesMachines({ group, stored }: NamedOption): boolean {
   return Boolean(stored) && !['Guest', 'Network'].includes(group);
 }
 
-export function addOptionFlags(command: Command, wanted: (option: NamedOption) => boolean): Command {
+export function addOptionFlags(
+  command: Command,
+  wanted: (option: NamedOption) => boolean,
+  help: (option: NamedOption) => string = helpWithDefault,
+): Command {
   command.option('--config <file>', 'YAML file of options and groups of machines');
   command.option('--debug', 'Also show each API request');
   for (const option of OPTIONS.filter(wanted)) {
-    const flag = new Option(
-      `--${option.name}${option.kind === 'bool' ? '' : ' <value>'}`,
-      helpWithDefault(option),
-    );
+    const flag = new Option(`--${option.name}${option.kind === 'bool' ? '' : ' <value>'}`, help(option));
     if (option.kind === 'list') flag.argParser((item: string, items: string[] = []) => [...items, item]);
     command.addOption(flag.helpGroup(`${option.group}:`));
     if (option.kind === 'bool') command.addOption(new Option(`--no-${option.name}`).hideHelp());
@@ -43,7 +50,7 @@ export function addOptionFlags(command: Command, wanted: (option: NamedOption) =
   return command;
 }
 
-export async function invocationOf(command: Command): Promise<Invocation> {
+export async function invocationOf(command: Command, signal: AbortSignal): Promise<Invocation> {
   const flags = command.opts();
   const { shared = {}, groups = [] } = flags.config
     ? (await import('./config-file.ts')).readConfigFile(flags.config)
@@ -60,27 +67,20 @@ export async function invocationOf(command: Command): Promise<Invocation> {
     groups,
     json: Boolean(flags.json),
     debug: Boolean(flags.debug),
-    signal: interruption(),
+    signal,
   };
 }
+
+const TRUST: OptionName[] = ['ca-cert', 'tls-fingerprint', 'insecure-tls'];
 
 function layered(...layers: Options[]): Options {
   return layers.reduce<Options>((below, layer) => {
     const given = pickOptions(layer, () => true);
-    // A token outranks a password, but not one that was given more specifically.
-    const overruled =
-      given.username && !given['token-id'] ? { 'token-id': undefined, 'token-secret': undefined } : {};
-    return { ...below, ...overruled, ...given };
+    // A token outranks a password, and a pin a CA, but not one that was given more specifically.
+    const overruled = [
+      ...(given.username && !given['token-id'] ? ['token-id', 'token-secret'] : []),
+      ...(given['ca-cert'] || given['tls-fingerprint'] ? TRUST : []),
+    ];
+    return { ...pickOptions(below, ({ name }) => !overruled.includes(name)), ...given };
   }, {});
-}
-
-/** The first signal lets work roll back; a second one leaves at once, and `rm` can clean up later. */
-function interruption(): AbortSignal {
-  const controller = new AbortController();
-  for (const name of ['SIGINT', 'SIGTERM', 'SIGHUP']) {
-    process.on(name, () =>
-      controller.signal.aborted && name === 'SIGINT' ? process.exit(130) : controller.abort(),
-    );
-  }
-  return controller.signal;
 }

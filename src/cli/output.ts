@@ -1,4 +1,4 @@
-import { messageOf, ProvisionError, type ErrorCode } from '../support/errors.ts';
+import { hasCode, messageOf, ProvisionError, type ErrorCode } from '../support/errors.ts';
 
 const EXIT_CODES: Record<ErrorCode, number> = {
   unexpected: 1,
@@ -16,11 +16,39 @@ export function exitCodeOf(error: unknown): number {
   return EXIT_CODES[error instanceof ProvisionError ? error.code : 'unexpected'];
 }
 
-/** Prints the errors, and returns the exit code: an interruption's, else the first one's. */
-export function reportFailures(errors: readonly unknown[]): number {
-  for (const message of new Set(errors.map(messageOf))) console.error(message);
-  const codes = errors.map(exitCodeOf);
+export interface Failure {
+  /** The machine that it befell. */
+  name?: string;
+  error: unknown;
+}
+
+/** Prints each error once, and returns the exit code: an interruption's, else the first one's. */
+export function reportFailures(failures: readonly Failure[]): number {
+  const alike = new Map<string, Failure[]>();
+  for (const failure of failures) {
+    const key = messageOf(failure.error).replace(` ${failure.name}`, '');
+    alike.set(key, [...(alike.get(key) ?? []), failure]);
+  }
+  const reports = [...alike.values()].map(([first, ...others]) => {
+    const also = others.flatMap(({ name }) => name ?? []).join(', ');
+    return withName(first as Failure) + (also && `\nThe same for ${also}.`);
+  });
+  if (reports.length > 0) console.error(reports.join('\n\n'));
+  const codes = failures.map(({ error }) => exitCodeOf(error));
   return codes.find((code) => code === EXIT_CODES.interrupted) ?? codes[0] ?? 0;
+}
+
+function withName({ name, error }: Failure): string {
+  if (hasCode(error, 'not-running'))
+    return `${name} is not running; start it with: pve-provision start ${name}`;
+  const message = messageOf(error);
+  return !name || message.includes(` ${name}`) || message.startsWith(name) ? message : `${name}: ${message}`;
+}
+
+/** The cause in one line, where the whole explanation has no room. */
+export function gistOf(error: unknown): string {
+  const message = messageOf(error);
+  return (/^Cause: (.*)/m.exec(message)?.[1] ?? message).replace(/:?(?:\n[^]*)?$/, '');
 }
 
 export function printJson(value: unknown): void {
@@ -30,7 +58,7 @@ export function printJson(value: unknown): void {
 /** YAML 1.1, which Ansible and kubectl read, unless JSON is asked for. */
 export async function printDocument(value: unknown, json: boolean): Promise<void> {
   if (json) printJson(value);
-  else process.stdout.write((await import('yaml')).stringify(value, { version: '1.1', lineWidth: 0 }));
+  else console.log((await import('yaml')).stringify(value, { version: '1.1', lineWidth: 0 }).trimEnd());
 }
 
 export function printTable<Row extends object>(

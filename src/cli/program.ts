@@ -30,9 +30,26 @@ const SUBCOMMANDS = [
 ];
 const BAD_USAGE = 2;
 
-export async function run(args: string[], version: string): Promise<number> {
+/** The command as a process of its own. */
+export function run(args: string[], version: string): Promise<number> {
   // A reader that leaves early, as `head` does, must not cut a rollback short.
   for (const stream of [process.stdout, process.stderr]) stream.on('error', () => {});
+  return runCommand(args, version, interruption());
+}
+
+/** The first signal lets work roll back; a second Ctrl-C leaves at once, and `rm` can clean up later. */
+function interruption(): AbortSignal {
+  const controller = new AbortController();
+  for (const name of ['SIGINT', 'SIGTERM', 'SIGHUP']) {
+    process.on(name, () =>
+      controller.signal.aborted && name === 'SIGINT' ? process.exit(130) : controller.abort(),
+    );
+  }
+  return controller.signal;
+}
+
+/** Returns the exit code. */
+export async function runCommand(args: string[], version: string, signal: AbortSignal): Promise<number> {
   const program = new Command('pve-provision')
     .description('Ready Linux machines from Proxmox VE. Start with: doctor, template create, create.')
     .version(version)
@@ -44,14 +61,14 @@ export async function run(args: string[], version: string): Promise<number> {
     })
     .addHelpText(
       'afterAll',
-      '\nEach option can also be given as PVE_NAME in the environment, or as a key in --config.',
+      '\nConnection and machine options can also be keys in --config, or variables such as PVE_TOKEN_ID.',
     );
 
   let exitCode = 0;
   for (const subcommand of SUBCOMMANDS) {
     const command = subcommand.declare(program);
     command.action(async () => {
-      exitCode = await subcommand.run(command, await invocationOf(command));
+      exitCode = await subcommand.run(command, await invocationOf(command, signal));
     });
   }
   try {
@@ -59,6 +76,6 @@ export async function run(args: string[], version: string): Promise<number> {
     return exitCode;
   } catch (error) {
     if (error instanceof CommanderError) return error.exitCode === 0 ? 0 : BAD_USAGE;
-    return reportFailures([error]);
+    return reportFailures([{ error }]);
   }
 }

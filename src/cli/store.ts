@@ -6,11 +6,14 @@ import pLimit from 'p-limit';
 import { hasRecord, readRecord, saveRecord } from '../machine/directory.ts';
 import { Machine } from '../machine/machine.ts';
 import { nameProblems, type MachineRecord } from '../machine/record.ts';
-import { badInput } from '../support/errors.ts';
+import type { Options } from '../options/table.ts';
+import { badInput, messageOf } from '../support/errors.ts';
 import type { Invocation, Narrator } from './invocation.ts';
+import type { Failure } from './output.ts';
 import { plainNarrator } from './progress.ts';
 
 const MACHINES_AT_ONCE = 10;
+const HOW_TO_LIST = '"pve-provision ls" lists them';
 
 function machinesDirectory(): string {
   const { XDG_STATE_HOME = '' } = process.env;
@@ -35,23 +38,40 @@ export function storedNames(): string[] {
 }
 
 export function storedRecord(name: string): MachineRecord {
-  if (!hasRecord(directoryOf(name)))
-    throw badInput(`there is no machine named ${name}; "pve-provision ls" lists them`);
+  if (!hasRecord(directoryOf(name))) throw badInput(`there is no machine named ${name}; ${HOW_TO_LIST}`);
   return readRecord(directoryOf(name));
 }
 
-/** Each word names a machine or else a group. With no word: the config file's machines, if there is one. */
+/** A damaged record must not stand in the way of work on the others. */
+export function readableRecords(): MachineRecord[] {
+  return storedNames().flatMap((name) => {
+    try {
+      return [storedRecord(name)];
+    } catch (error) {
+      console.error(`warning: ${messageOf(error)}`);
+      return [];
+    }
+  });
+}
+
+/** Each word names a machine or else a group. With no word: the machines of the config file's groups. */
 export function selectMachines(words: readonly string[], { groups }: Invocation): string[] {
   if (words.length === 0 && groups.length === 0)
-    throw badInput('name a machine or a group, or give --config');
-  const isStored = (name: string): boolean => hasRecord(directoryOf(name));
-  if (words.length === 0) return groups.flatMap(({ machines }) => machines).filter(isStored);
+    throw badInput('name a machine or a group, or give --config with groups');
+  const stored = storedNames();
+  if (words.length === 0)
+    return groups.flatMap(({ machines }) => machines).filter((name) => stored.includes(name));
   const selected = words.flatMap((word) => {
-    if (isStored(word)) return word;
-    const members = storedNames().filter((name) => storedRecord(name).group === word);
-    return members.length > 0 ? members : storedRecord(word).name;
+    if (stored.includes(word)) return word;
+    const members = readableRecords().filter(({ group }) => group === word);
+    if (members.length === 0) throw badInput(`there is no machine or group named ${word}; ${HOW_TO_LIST}`);
+    return members.map(({ name }) => name);
   });
   return [...new Set(selected)];
+}
+
+export function hasSecret(options: Options): boolean {
+  return Boolean(options['token-secret'] || options.password);
 }
 
 /** Opens a machine, and saves what the work learned about it. */
@@ -62,10 +82,13 @@ export async function withMachine<T>(
   onProgress: Narrator = plainNarrator(name, invocation.debug),
 ): Promise<T> {
   const record = storedRecord(name);
+  const options = invocation.optionsFor(record.group);
+  if (!hasSecret(options))
+    throw badInput(
+      'records hold no secret; set PVE_TOKEN_SECRET or PVE_PASSWORD, or give the --config that has it',
+    );
   const before = JSON.stringify(record);
-  const result = await work(
-    new Machine(record, invocation.optionsFor(record.group), { signal: invocation.signal, onProgress }),
-  );
+  const result = await work(new Machine(record, options, { signal: invocation.signal, onProgress }));
   // An unfinished record belongs to its creator, and a removed one must not come back.
   const isOurs = record.stage !== 'planned' && hasRecord(directoryOf(name));
   if (isOurs && JSON.stringify(record) !== before) saveRecord(directoryOf(name), record);
@@ -77,11 +100,13 @@ export async function forEachMachine<T>(
   names: readonly string[],
   work: (name: string) => Promise<T>,
   atOnce: number = MACHINES_AT_ONCE,
-): Promise<{ results: T[]; errors: unknown[] }> {
+): Promise<{ results: T[]; failures: Failure[] }> {
   const limit = pLimit(atOnce);
   const outcomes = await Promise.allSettled(names.map((name) => limit(work, name)));
   return {
     results: outcomes.flatMap((outcome) => (outcome.status === 'fulfilled' ? [outcome.value] : [])),
-    errors: outcomes.flatMap((outcome) => (outcome.status === 'rejected' ? [outcome.reason] : [])),
+    failures: outcomes.flatMap((outcome, index) =>
+      outcome.status === 'rejected' ? [{ name: names[index], error: outcome.reason }] : [],
+    ),
   };
 }

@@ -1,12 +1,11 @@
 import { join } from 'node:path';
-import { isBeingCreated, KNOWN_HOSTS_FILE } from '../machine/directory.ts';
+import { liveCreator } from '../machine/directory.ts';
 import type { Machine } from '../machine/machine.ts';
 import { KEY_FILE, type MachineRecord } from '../machine/record.ts';
 import { parseEach } from '../options/parse.ts';
-import { hasCode } from '../support/errors.ts';
-import type { Invocation } from './invocation.ts';
-import { printJson, printTable } from './output.ts';
-import { directoryOf, storedRecord, withMachine } from './store.ts';
+import { hasCode, messageOf } from '../support/errors.ts';
+import { printJson, printTable, type Failure } from './output.ts';
+import { directoryOf } from './store.ts';
 
 /** A machine as tables and `--json` show it. */
 export interface Summary {
@@ -44,7 +43,7 @@ export function summarize(record: MachineRecord, state: string, address?: string
 /** The power state; or `creating`, `unfinished`, `failed` (kept after a failure) or `gone`. */
 export async function stateOfMachine(machine: Machine): Promise<string> {
   const { record } = machine;
-  if (record.stage === 'planned') return isBeingCreated(record) ? 'creating' : 'unfinished';
+  if (record.stage === 'planned') return liveCreator(record) ? 'creating' : 'unfinished';
   try {
     const state = await machine.state();
     return record.stage === 'kept' ? 'failed' : state;
@@ -65,29 +64,26 @@ function ignoreAbsence(error: unknown): undefined {
   return undefined;
 }
 
+/** A row for every name, whether or not its work failed. */
+export function rowsFor(
+  names: readonly string[],
+  { results, failures }: { results: Summary[]; failures: Failure[] },
+): Summary[] {
+  const failed = failures.map(({ name = '', error }) => ({ name, state: 'error', error: messageOf(error) }));
+  return [...results, ...failed].sort((a, b) => names.indexOf(a.name) - names.indexOf(b.name));
+}
+
 export function printSummaries(summaries: readonly Summary[], json: boolean): void {
   if (json) printJson(summaries);
-  else printTable(summaries, ['name', 'state', 'vmid', 'node', 'address']);
-}
-
-/** The pinned host key makes the last known address safe to try, so SSH works without Proxmox's credentials. */
-export async function addressForSsh(name: string, invocation: Invocation): Promise<string> {
-  const { address, group } = storedRecord(name);
-  const options = invocation.optionsFor(group);
-  if (address && !options['token-secret'] && !options.password) return address;
-  return withMachine(name, invocation, (machine) => machine.address());
-}
-
-/** `-o` settings that make OpenSSH accept only this machine's host key, at whatever address. */
-export function pinningOptions(name: string): string[] {
-  const knownHosts = JSON.stringify(join(directoryOf(name), KNOWN_HOSTS_FILE).replaceAll('%', '%%'));
-  return [
-    `UserKnownHostsFile=${knownHosts}`,
-    'GlobalKnownHostsFile=/dev/null',
-    `HostKeyAlias=${name.toLowerCase()}`,
-    'StrictHostKeyChecking=yes',
-    'CheckHostIP=no',
-    'UpdateHostKeys=no',
-    'IdentitiesOnly=yes',
-  ].flatMap((setting) => ['-o', setting]);
+  else {
+    const hasGroups = summaries.some(({ group }) => group);
+    printTable(summaries, [
+      'name',
+      ...(hasGroups ? (['group'] as const) : []),
+      'state',
+      'vmid',
+      'node',
+      'address',
+    ]);
+  }
 }

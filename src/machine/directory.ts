@@ -1,10 +1,12 @@
 // A machine's directory, for the library and the command line. The plugin's client keeps its own.
 import { existsSync, readdirSync, rmdirSync, rmSync } from 'node:fs';
+import { hostname } from 'node:os';
 import { join } from 'node:path';
 import { badInput, messageOf } from '../support/errors.ts';
 import { readText, writePrivateFile } from '../support/files.ts';
 import type { Plan } from './create/plan.ts';
 import type { Context, Machine } from './machine.ts';
+import { creatingUntil } from './marker.ts';
 import { checkRecord, KEY_FILE, type MachineRecord } from './record.ts';
 
 const RECORD_FILE = 'machine.json';
@@ -12,6 +14,11 @@ const RECORD_FILE = 'machine.json';
 export const KNOWN_HOSTS_FILE = 'known_hosts';
 const OUR_FILES = [KEY_FILE, `${KEY_FILE}.pub`, KNOWN_HOSTS_FILE, RECORD_FILE];
 const LARGEST_RECORD_BYTES = 4 * 2 ** 20;
+
+/** While a create runs, its record says who runs it. */
+interface ClaimedRecord extends MachineRecord {
+  creator?: { pid: number; host: string; until: number };
+}
 
 export function hasRecord(directory: string): boolean {
   return existsSync(join(directory, RECORD_FILE));
@@ -26,16 +33,24 @@ export function readRecord(directory: string): MachineRecord {
   }
 }
 
-export function saveRecord(directory: string, record: MachineRecord, mustBeNew: boolean = false): void {
+export function saveRecord(directory: string, record: ClaimedRecord, mustBeNew: boolean = false): void {
   writePrivateFile(join(directory, RECORD_FILE), `${JSON.stringify(record, null, 2)}\n`, mustBeNew);
 }
 
-export function isBeingCreated({ creatorPid }: MachineRecord): boolean {
+/** Describes the process that is still creating the machine, if there may be one. */
+export function liveCreator({ creator }: ClaimedRecord): string | undefined {
+  // Process IDs are reused, and mean nothing on another host that shares the directory.
+  if (!creator || creator.until < Date.now()) return undefined;
+  if (creator.host !== hostname()) return `process ${creator.pid} on ${creator.host}`;
+  return creator.pid !== process.pid && isRunning(creator.pid) ? `process ${creator.pid}` : undefined;
+}
+
+function isRunning(pid: number): boolean {
   try {
     // Signal 0 only asks whether the process exists.
-    return creatorPid !== undefined && creatorPid !== process.pid && process.kill(creatorPid, 0);
-  } catch {
-    return false;
+    return process.kill(pid, 0);
+  } catch (error) {
+    return (error as NodeJS.ErrnoException).code === 'EPERM';
   }
 }
 
@@ -50,7 +65,8 @@ export async function createInDirectory(plan: Plan, directory: string, context: 
   try {
     const taken = OUR_FILES.find((file) => existsSync(join(directory, file)));
     if (taken) throw new Error(`it already holds ${taken}`);
-    saveRecord(directory, { ...plan.record, creatorPid: process.pid }, true);
+    const until = creatingUntil(Date.now(), plan.settings.timeout);
+    saveRecord(directory, { ...plan.record, creator: { pid: process.pid, host: hostname(), until } }, true);
   } catch (error) {
     throw badInput(`cannot keep ${plan.record.name} in ${directory}: ${messageOf(error)}`);
   }

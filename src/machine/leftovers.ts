@@ -73,10 +73,13 @@ async function listUploads(
   return uploads;
 }
 
-export async function removeLeftover(api: Api, leftover: Leftover): Promise<void> {
-  if (leftover.kind === 'file') return deleteVolume(api, leftover.node, leftover.volume);
+/** Returns false for a VM whose create has finished since it was listed. */
+export async function removeLeftover(api: Api, leftover: Leftover): Promise<boolean> {
+  if (leftover.kind === 'file') return deleteVolume(api, leftover.node, leftover.volume).then(() => true);
   const { id, name, node, vmid } = leftover;
   const record = { ...bareRecord(id, name, [node]), node, vmid };
   const vm = await findVm(api, record);
-  if (parseMarker(vm?.config.description)?.state === 'creating') await removeVm(api, record);
+  if (vm && parseMarker(vm.config.description)?.state !== 'creating') return false;
+  await removeVm(api, record);
+  return true;
 }

@@ -1,6 +1,7 @@
 // Where a cloud image comes from, and what its checksum must be.
 import { existsSync, statSync } from 'node:fs';
 import { basename } from 'node:path';
+import { unescape } from 'node:querystring';
 import { absolutePath } from '../options/file-values.ts';
 import type { Checksum } from '../proxmox/storage.ts';
 import { badInput, messageOf } from '../support/errors.ts';
@@ -25,6 +26,7 @@ export type Image = {
 
 const PACKED = /\.(?:xz|gz|bz2|zst|zip|tar|tgz|ova|iso)$/i;
 const SUMS_TIMEOUT_MS = 30_000;
+const LARGEST_SUMS_BYTES = 2 ** 20;
 
 export async function resolveImage(
   source: string,
@@ -35,6 +37,10 @@ export async function resolveImage(
   const shortName = Object.keys(STOCK_IMAGES).find((name) => name === source.trim().toLowerCase());
   const location = STOCK_IMAGES[shortName ?? ''] ?? source.trim();
   const url = /^https?:\/\//i.test(location) && URL.canParse(location) ? new URL(location) : undefined;
+  if (url?.username || url?.password)
+    throw badInput(
+      "the image's URL holds a login, which Proxmox would log; download the image, and give the file",
+    );
   const fileName = basename(url?.pathname ?? location);
   if (PACKED.test(fileName))
     throw badInput(`${fileName} is not a plain disk image; give a qcow2, raw or vmdk cloud image, unpacked`);
@@ -91,24 +97,26 @@ async function inspectFile(
 
 /** Distributions publish a list of sums beside their images. */
 async function publishedChecksum(url: URL, fileName: string, signal: AbortSignal): Promise<Checksum> {
+  const { default: axios } = await import('axios');
   const tried: string[] = [];
   for (const list of ['SHA512SUMS', 'SHA256SUMS']) {
     try {
-      const response = await fetch(new URL(list, url), {
-        signal: AbortSignal.any([signal, AbortSignal.timeout(SUMS_TIMEOUT_MS)]),
+      const { data } = await axios.get<string>(new URL(list, url).href, {
+        signal,
+        timeout: SUMS_TIMEOUT_MS,
+        maxContentLength: LARGEST_SUMS_BYTES,
+        responseType: 'text',
       });
-      const lines = (response.ok ? await response.text() : '')
-        .split('\n')
-        .map((line) => line.trim().split(/\s+\*?/));
-      const [digest] = lines.find(([, listed]) => listed === fileName) ?? [];
+      const lines = data.split('\n').map((line) => line.trim().split(/\s+\*?(?:\.\/)?/));
+      const [digest] = lines.find(([, listed]) => listed === unescape(fileName)) ?? [];
       if (digest) return parseChecksum(digest);
-      tried.push(`${list}: ${response.ok ? 'does not list it' : response.status}`);
+      tried.push(`${list}: does not list it`);
     } catch (error) {
       signal.throwIfAborted();
-      tried.push(`${list}: ${messageOf((error as Error).cause ?? error)}`);
+      tried.push(`${list}: ${messageOf(error)}`);
     }
   }
   throw badInput(
-    `no checksum is to be had for ${fileName} beside it (${tried.join('; ')}); give one with --checksum`,
+    `no checksum for ${fileName} is published beside it (${tried.join('; ')}); give one with --checksum`,
   );
 }

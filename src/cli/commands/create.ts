@@ -1,19 +1,13 @@
 import { InvalidArgumentError, type Command } from 'commander';
-import type { Inputs } from '../../machine/create/plan.ts';
 import { createInDirectory, forgetMachine, hasRecord } from '../../machine/directory.ts';
-import { badInput, messageOf, ProvisionError } from '../../support/errors.ts';
+import { badInput, hasCode, messageOf, ProvisionError } from '../../support/errors.ts';
 import { addOptionFlags, type Invocation, type Narrator, type Subcommand } from '../invocation.ts';
-import { machineCount, numberedNames } from '../names.ts';
-import { reportFailures } from '../output.ts';
-import { openBoard } from '../progress.ts';
+import { machineCount } from '../names.ts';
+import type { Order } from '../orders.ts';
+import { gistOf, reportFailures } from '../output.ts';
+import { openBoard, type Board } from '../progress.ts';
 import { directoryOf, forEachMachine, withMachine } from '../store.ts';
-import { lookAt, printSummaries, summarize, type Summary } from '../summary.ts';
-
-export interface Order {
-  name: string;
-  group?: string;
-  inputs: Inputs;
-}
+import { lookAt, printSummaries, rowsFor, summarize, type Summary } from '../summary.ts';
 
 const DEFAULT_PARALLEL = 5;
 
@@ -45,75 +39,37 @@ export const create: Subcommand = {
 
   async run(command, invocation) {
     const { count, parallel, dryRun } = command.opts();
-    const orders = await readOrders(command.args, count, invocation);
+    const orders = await (await import('../orders.ts')).readOrders(command.args, count, invocation);
     if (dryRun) return (await import('../dry-run.ts')).showPlans([...orders.values()], invocation);
 
-    const board = await openBoard([...orders.keys()], invocation.debug);
-    const summaries = new Map<string, Summary>();
-    const { errors } = await forEachMachine(
-      [...orders.keys()],
-      async (name) => {
-        try {
-          if (invocation.signal.aborted) throw new ProvisionError('interrupted', 'Interrupted.');
-          const { summary, outcome } = await ensureMachine(
-            orders.get(name) as Order,
-            invocation,
-            board.narrator(name),
-          );
-          summaries.set(name, summary);
-          board.finish(name, outcome, true);
-        } catch (error) {
-          summaries.set(name, { name, state: 'error', error: messageOf(error) });
-          board.finish(name, 'Failed', false);
-          throw error;
-        }
-      },
-      parallel,
-    );
+    const names = [...orders.keys()];
+    const board = await openBoard(names, invocation);
+    const work = (name: string): Promise<Summary> => fulfil(orders.get(name) as Order, invocation, board);
+    const outcome = await forEachMachine(names, work, parallel);
     board.close();
 
-    const exitCode = reportFailures(errors);
-    const rows = [...orders.keys()].flatMap((name) => summaries.get(name) ?? []);
-    if (invocation.json || errors.length < rows.length) printSummaries(rows, invocation.json);
-    const reachable = rows.find(({ address }) => address);
+    const exitCode = reportFailures(outcome.failures);
+    if (invocation.json || outcome.results.length > 0)
+      printSummaries(rowsFor(names, outcome), invocation.json);
+    const reachable = outcome.results.find(({ address }) => address);
     if (reachable && !invocation.json) console.log(`\nLog in with: pve-provision ssh ${reachable.name}`);
     return exitCode;
   },
 };
 
-/** Every machine's name, options and files are checked before the first request. */
-async function readOrders(
-  words: string[],
-  count: number | undefined,
-  invocation: Invocation,
-): Promise<Map<string, Order>> {
-  const { groups } = invocation;
-  if (words.length === 0 && groups.length === 0)
-    throw badInput('name the machines to create, or give --config with groups');
-  const { readInputs } = await import('../../machine/create/plan.ts');
-  const orders = new Map<string, Order>();
-  for (const word of words.length > 0 ? words : groups.map(({ name }) => name)) {
-    const whole = groups.find(({ name }) => name === word);
-    const names = count ? numberedNames(word, count) : (whole?.machines ?? [word]);
-    const group =
-      (whole ?? groups.find(({ machines }) => machines.includes(word)))?.name ?? (count ? word : undefined);
-    names.forEach(directoryOf);
-    const inputs = await readInputs(invocation.optionsFor(group));
-    for (const name of names) orders.set(name, { name, group, inputs });
-  }
-  refuseSharedAddresses([...orders.values()]);
-  return orders;
-}
-
-function refuseSharedAddresses(orders: readonly Order[]): void {
-  const holders = new Map<string, string>();
-  for (const { name, inputs } of orders) {
-    for (const address of inputs.fixedAddresses) {
-      const other = holders.get(address);
-      if (other)
-        throw badInput(`${other} and ${name} would both get ${address}; give ip a pool, with vmid-range`);
-      holders.set(address, name);
-    }
+async function fulfil(order: Order, invocation: Invocation, board: Board): Promise<Summary> {
+  if (invocation.signal.aborted) throw new ProvisionError('interrupted', 'interrupted before it was begun');
+  try {
+    const { summary, outcome } = await ensureMachine(order, invocation, board.narrator(order.name));
+    board.finish(order.name, outcome, true);
+    return summary;
+  } catch (error) {
+    board.finish(
+      order.name,
+      hasCode(error, 'interrupted') ? 'Interrupted' : `Failed: ${gistOf(error)}`,
+      false,
+    );
+    throw error;
   }
 }
 
@@ -130,7 +86,7 @@ async function ensureMachine(
     if (summary.state === 'failed')
       throw badInput(`${name} was kept after a failed create; remove it first: pve-provision rm ${name}`);
     if (summary.state !== 'gone' && summary.state !== 'unfinished')
-      return { summary, outcome: 'Exists already' };
+      return { summary, outcome: `Exists already (${summary.state})` };
     await withMachine(name, invocation, (machine) => machine.remove(), onProgress);
     forgetMachine(directory);
   }

@@ -2,9 +2,10 @@ import { groupOf } from '../../machine/create/placement.ts';
 import { hasCode } from '../../support/errors.ts';
 import { shellQuote } from '../../support/shell.ts';
 import { addOptionFlags, reachesMachines, type Subcommand } from '../invocation.ts';
+import { addressForSsh, pinningOptions } from '../login.ts';
 import { printDocument, reportFailures } from '../output.ts';
-import { forEachMachine, selectMachines, storedNames, storedRecord } from '../store.ts';
-import { addressForSsh, pinningOptions, summarize } from '../summary.ts';
+import { forEachMachine, readableRecords, selectMachines, storedRecord } from '../store.ts';
+import { summarize } from '../summary.ts';
 
 type Hosts = Record<string, object>;
 
@@ -20,10 +21,9 @@ export const inventory: Subcommand = {
     ),
 
   async run({ args }, invocation) {
-    const names = (args.length > 0 ? selectMachines(args, invocation) : storedNames()).filter(
-      (name) => storedRecord(name).stage === 'ready',
-    );
-    const { results, errors } = await forEachMachine(names, async (name) => {
+    const records = args.length > 0 ? selectMachines(args, invocation).map(storedRecord) : readableRecords();
+    const names = records.filter(({ stage }) => stage === 'ready').map(({ name }) => name);
+    const { results, failures } = await forEachMachine(names, async (name) => {
       const address = await addressForSsh(name, invocation).catch((error: unknown) => {
         if (!hasCode(error, 'not-running', 'gone')) throw error;
         console.error(`${name}: left out, as it is not running`);
@@ -47,6 +47,6 @@ export const inventory: Subcommand = {
       (children[clashes ? `${identifier}_group` : identifier] ??= { hosts: {} }).hosts[name] = {};
     }
     await printDocument({ all: { hosts, children: { ...children } } }, invocation.json);
-    return reportFailures(errors);
+    return reportFailures(failures);
   },
 };

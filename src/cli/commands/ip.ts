@@ -1,6 +1,6 @@
 import { addOptionFlags, reachesMachines, type Subcommand } from '../invocation.ts';
-import { printJson } from '../output.ts';
-import { withMachine } from '../store.ts';
+import { printJson, reportFailures } from '../output.ts';
+import { forEachMachine, withMachine } from '../store.ts';
 
 export const ip: Subcommand = {
   declare: (program) =>
@@ -14,9 +14,11 @@ export const ip: Subcommand = {
     ),
 
   async run({ args: [name = ''] }, invocation) {
-    const address = await withMachine(name, invocation, (machine) => machine.address());
-    if (invocation.json) printJson({ name, address });
-    else console.log(address);
-    return 0;
+    const { failures } = await forEachMachine([name], async () => {
+      const address = await withMachine(name, invocation, (machine) => machine.address());
+      if (invocation.json) printJson({ name, address });
+      else console.log(address);
+    });
+    return reportFailures(failures);
   },
 };

@@ -1,8 +1,7 @@
-import { messageOf } from '../../support/errors.ts';
 import { addOptionFlags, reachesMachines, type Subcommand } from '../invocation.ts';
 import { reportFailures } from '../output.ts';
 import { forEachMachine, selectMachines, storedNames, withMachine } from '../store.ts';
-import { lookAt, printSummaries } from '../summary.ts';
+import { lookAt, printSummaries, rowsFor } from '../summary.ts';
 
 export const ls: Subcommand = {
   declare: (program) =>
@@ -16,16 +15,9 @@ export const ls: Subcommand = {
     ),
 
   async run({ args }, invocation) {
-    const errors: unknown[] = [];
-    const { results } = await forEachMachine(
-      args.length > 0 ? selectMachines(args, invocation) : storedNames(),
-      (name) =>
-        withMachine(name, invocation, lookAt).catch((error: unknown) => {
-          errors.push(error);
-          return { name, state: 'error', error: messageOf(error) };
-        }),
-    );
-    printSummaries(results, invocation.json);
-    return reportFailures(errors);
+    const names = args.length > 0 ? selectMachines(args, invocation) : storedNames();
+    const outcome = await forEachMachine(names, (name) => withMachine(name, invocation, lookAt));
+    printSummaries(rowsFor(names, outcome), invocation.json);
+    return reportFailures(outcome.failures);
   },
 };

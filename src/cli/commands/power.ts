@@ -14,7 +14,7 @@ function powerCommand(verb: 'start' | 'stop' | 'restart' | 'kill', description: 
       ),
 
     async run({ args }, invocation) {
-      const { errors } = await forEachMachine(selectMachines(args, invocation), (name) =>
+      const { failures } = await forEachMachine(selectMachines(args, invocation), (name) =>
         withMachine(name, invocation, async (machine) => {
           await machine[verb]();
           const isOn = verb === 'start' || verb === 'restart';
@@ -23,7 +23,7 @@ function powerCommand(verb: 'start' | 'stop' | 'restart' | 'kill', description: 
           );
         }),
       );
-      return reportFailures(errors);
+      return reportFailures(failures);
     },
   };
 }

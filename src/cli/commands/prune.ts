@@ -1,4 +1,4 @@
-import { forgetMachine, isBeingCreated } from '../../machine/directory.ts';
+import { forgetMachine, liveCreator } from '../../machine/directory.ts';
 import { explain, maskedReport } from '../../machine/failure.ts';
 import { findLeftovers, removeLeftover, type Leftover } from '../../machine/leftovers.ts';
 import { parseOptions } from '../../options/parse.ts';
@@ -6,9 +6,9 @@ import { pickOptions, secretsOf } from '../../options/stored.ts';
 import type { NamedOption } from '../../options/table.ts';
 import { withApi } from '../../proxmox/api.ts';
 import { addOptionFlags, type Subcommand } from '../invocation.ts';
-import { printJson, printTable, reportFailures } from '../output.ts';
+import { printJson, printTable, reportFailures, type Failure } from '../output.ts';
 import { plainNarrator } from '../progress.ts';
-import { directoryOf, storedNames, storedRecord } from '../store.ts';
+import { directoryOf, readableRecords } from '../store.ts';
 
 function isWanted({ group, name }: NamedOption): boolean {
   return group === 'Connection' || name === 'timeout';
@@ -33,10 +33,8 @@ export const prune: Subcommand = {
     const { yes } = command.opts();
     const settings = parseOptions(pickOptions(optionsFor(), isWanted), 'connect');
     const secrets = secretsOf(settings);
-    const dead = storedNames()
-      .map(storedRecord)
-      .filter((record) => record.stage === 'planned' && !isBeingCreated(record));
-    const errors: unknown[] = [];
+    const dead = readableRecords().filter((record) => record.stage === 'planned' && !liveCreator(record));
+    const failures: Failure[] = [];
     const rows = await withApi(
       settings,
       { signal, report: maskedReport(plainNarrator('', debug), secrets) },
@@ -49,9 +47,9 @@ export const prune: Subcommand = {
         ).map((leftover) => ({ ...leftover, removed: false }));
         for (const leftover of yes ? found : []) {
           await removeLeftover(api, leftover).then(
-            () => (leftover.removed = true),
+            (isGone) => (leftover.removed = isGone),
             (error: unknown) =>
-              errors.push(explain(error, `Could not remove ${describe(leftover)}.`, secrets)),
+              failures.push({ error: explain(error, `Could not remove ${describe(leftover)}.`, secrets) }),
           );
         }
         return found;
@@ -72,6 +70,6 @@ export const prune: Subcommand = {
       );
       if (!yes) console.error('\nRun again with --yes to remove them.');
     }
-    return reportFailures(errors);
+    return reportFailures(failures);
   },
 };

@@ -1,30 +1,12 @@
 import { basename } from 'node:path';
-import { OPTIONS, type NamedOption } from '../../options/table.ts';
 import { badInput, messageOf } from '../../support/errors.ts';
 import { fileDigest, fileStart } from '../../support/files.ts';
 import type { Subcommand } from '../invocation.ts';
+import { nodeDriver } from '../node-driver.ts';
 import { printDocument } from '../output.ts';
 
 /** Rancher names a bare executable after its URL, cut at the first of these characters. */
 const NAMED_PVE = /^docker-machine-driver-pve(?:[-_.]|$)|\.(?:tar\.gz|tgz|tar|zip)$/;
-
-export function nodeDriverAnnotations(): Record<string, string> {
-  const isCredential = ({ group, secret }: NamedOption): boolean => group === 'Connection' || Boolean(secret);
-  const fields = (wanted: (option: NamedOption) => unknown): string[] =>
-    OPTIONS.filter(wanted).map(({ field }) => field);
-  return {
-    publicCredentialFields: fields((option) => isCredential(option) && !option.secret).join(','),
-    privateCredentialFields: fields(({ secret }) => secret).join(','),
-    // A token or a password will do, so neither can be demanded.
-    optionalCredentialFields: fields((option) => isCredential(option) && option.name !== 'url').join(','),
-    passwordFields: fields(({ secret }) => secret).join(','),
-    'nodedriver.cattle.io/file-to-field-aliases': fields(
-      (option) => option.file && !option.kind && !isCredential(option),
-    )
-      .map((field) => `${field}:${field}`)
-      .join(','),
-  };
-}
 
 export const rancherManifest: Subcommand = {
   declare: (program) =>
@@ -45,21 +27,7 @@ export const rancherManifest: Subcommand = {
         '--url: Rancher names the driver after the file, so it must be docker-machine-driver-pve or a release archive',
       );
     }
-    const manifest = {
-      apiVersion: 'management.cattle.io/v3',
-      kind: 'NodeDriver',
-      metadata: { name: 'pve', annotations: nodeDriverAnnotations() },
-      spec: {
-        displayName: 'pve',
-        description: 'Machines on Proxmox VE',
-        url: url.href,
-        checksum: await checksumOf(binary),
-        whitelistDomains: [url.hostname],
-        active: true,
-        addCloudCredential: true,
-        builtin: false,
-      },
-    };
+    const manifest = nodeDriver({ url: url.href, host: url.hostname, checksum: await checksumOf(binary) });
     await printDocument(manifest, json);
     return 0;
   },

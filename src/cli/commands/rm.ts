@@ -1,5 +1,5 @@
 import { createInterface } from 'node:readline/promises';
-import { forgetMachine, isBeingCreated } from '../../machine/directory.ts';
+import { forgetMachine, liveCreator } from '../../machine/directory.ts';
 import { badInput, hasCode, messageOf, ProvisionError } from '../../support/errors.ts';
 import { addOptionFlags, reachesMachines, type Subcommand } from '../invocation.ts';
 import { reportFailures } from '../output.ts';
@@ -21,11 +21,13 @@ export const rm: Subcommand = {
     const { yes, force } = command.opts();
     const names = selectMachines(command.args, invocation);
     if (names.length > 0 && !yes) await confirm(names);
-    const { errors } = await forEachMachine(names, async (name) => {
+    const { failures } = await forEachMachine(names, async (name) => {
       try {
-        const record = storedRecord(name);
-        if (isBeingCreated(record) && !force)
-          throw badInput(`${name} is being created by process ${record.creatorPid}; interrupt that instead`);
+        const creator = liveCreator(storedRecord(name));
+        if (creator && !force)
+          throw badInput(
+            `${name} is being created by ${creator}; interrupt that, or add --force if it is dead`,
+          );
         await withMachine(name, invocation, (machine) => machine.remove());
       } catch (error) {
         if (!force || hasCode(error, 'interrupted')) throw error;
@@ -33,7 +35,7 @@ export const rm: Subcommand = {
       }
       forgetMachine(directoryOf(name));
     });
-    return reportFailures(errors);
+    return reportFailures(failures);
   },
 };
 

@@ -2,8 +2,10 @@ import { spawn } from 'node:child_process';
 import { once } from 'node:events';
 import { messageOf, ProvisionError } from '../../support/errors.ts';
 import { addOptionFlags, reachesMachines, type Subcommand } from '../invocation.ts';
-import { storedRecord } from '../store.ts';
-import { addressForSsh, pinningOptions, summarize } from '../summary.ts';
+import { addressForSsh, pinningOptions } from '../login.ts';
+import { reportFailures } from '../output.ts';
+import { forEachMachine, storedRecord } from '../store.ts';
+import { summarize } from '../summary.ts';
 
 export const ssh: Subcommand = {
   declare: (program) =>
@@ -18,7 +20,11 @@ export const ssh: Subcommand = {
     ),
 
   async run({ args: [name = '', ...words] }, invocation) {
-    const address = await addressForSsh(name, invocation);
+    const {
+      results: [address],
+      failures,
+    } = await forEachMachine([name], () => addressForSsh(name, invocation));
+    if (!address) return reportFailures(failures);
     const { sshUser = '', sshPort, sshKey = '' } = summarize(storedRecord(name), 'running');
     const command = words[0] === '--' ? words.slice(1) : words;
     const login = ['-i', sshKey, '-p', String(sshPort), '-l', sshUser, ...pinningOptions(name)];

@@ -26,7 +26,8 @@ export function setUpScript(options: Options): string {
 user=docker-machine@pve
 pveum user add $user
 
-# The token sees and changes only the VMs in this pool. Templates go there too.
+# The token sees and changes only the VMs in this pool. Templates go there too:
+# add one that you have already with "pveum pool modify ${pool} --vms VMID".
 pveum pool add ${pool}
 agent=${agentPrivilege(9)}
 if pveversion | grep -q 'pve-manager/8'; then agent=${agentPrivilege(8)}; fi
@@ -36,10 +37,11 @@ ${grant(`/sdn/zones/localnetwork/${bridge}`, 'DockerMachineNetwork', ['SDN.Use']
 
 # Seeds get a storage of their own. Deleting one takes Datastore.Allocate, which could delete any disk
 # on the same storage; and whoever may use a storage's ISOs can read the secrets in a seed.
-pvesm add dir ${seeds} --path /var/lib/${seeds} --content iso,import
+pvesm add dir ${seeds} --path /var/lib/${seeds} --content iso
 ${grant(`/storage/${seeds}`, 'DockerMachineSeeds', [...SEED_PRIVILEGES, 'Datastore.Audit'])}
 
-# Only for "template create" with a name or URL: lets the nodes download the image.
+# Only for "template create", which needs 8.4 or later: a place for the image, and the right to download it.
+pvesm set ${seeds} --content iso,import
 ${grant('/nodes', 'DockerMachineDownload', ['Sys.AccessNetwork'])}
 
 # The user has no other rights, so its token need not be separated from it. Set PVE_TOKEN_ID to the
