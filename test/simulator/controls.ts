@@ -133,7 +133,7 @@ export class Controls {
   /** A privilege-separated token by default, with the grants given to it and to its user. */
   addToken(id: string, grants: Grants = {}, { separated = true } = {}): Token {
     const secret = randomUUID();
-    this.cluster.access.tokens.set(id, { secret, separated });
+    this.cluster.access.addToken(id, secret, separated);
     for (const [path, privileges] of Object.entries(grants)) this.grant(path, privileges, id);
     return { id, secret };
   }

@@ -52,7 +52,10 @@ export const REAL_LIMITS = {
   timeoutSecond: 1000,
 };
 
-/** As measured on Proxmox VE 8.4 with an emulated Debian 12 guest. HA was not measured: that is its cycle. */
+/**
+ * From measurements of Proxmox VE 8.4 with an emulated Debian 12 guest. The full clone, stop, reboot gap and
+ * HA figures are estimates, as is the split of a task's time into its steps.
+ */
 export const realistic: Durations = {
   ...QUICK,
   ...REAL_LIMITS,

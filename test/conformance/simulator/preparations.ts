@@ -1,3 +1,4 @@
+import { vi } from 'vitest';
 import { digestOf } from '../../simulator/cluster/vm.ts';
 import { apiClient } from '../../simulator/index.ts';
 import type { Recording } from './recordings.ts';
@@ -107,10 +108,10 @@ const BEFORE: Record<string, Preparation> = {
   'node-qemu-list-right-after-clone': ({ pve }) => pve.cluster.major === 8 && pve.stopVm(5200),
   'sdn-agent-interfaces': all(({ pve }) => pve.cluster.major === 8 && pve.startVm(5200), agentUp(5200)),
   'status-4s-after-reboot': async ({ pve }) => {
-    await pve.guests.nextStarted();
+    await vi.waitUntil(() => pve.vm(5200).run, 30_000);
     await pve.tasksFinished();
   },
-  reboot: ({ pve }) => (pve.durations.rebootGap = 500),
+  reboot: ({ pve }) => (pve.durations.rebootGap = 1500),
   'destroy-right-after-stop': ({ pve }) => pve.stopVm(5200),
   'locked-nextid': holdClone(5343),
   'task-log-running': useHeldClone,

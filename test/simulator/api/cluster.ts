@@ -12,13 +12,14 @@ const VERSIONS = {
 /** Existence, node, pool, tags and lock are current; the rest is as old as the statistics. */
 function vmRows({ cluster, rights }: Call) {
   const visible = [...cluster.vms.values()].filter((vm) => rights.hasAny(`/vms/${vm.vmid}`, 'VM.Audit'));
-  return visible.map((vm) => ({
-    ...cluster.statistics.row(vm, cluster.nodes.get(vm.node)!.online),
-    pool: vm.pool && rights.hasAny(`/pool/${vm.pool}`, 'Pool.Audit') ? vm.pool : undefined,
-    tags: vm.config.tags,
-    lock: vm.config.lock,
-    hastate: vm.ha?.state,
-  }));
+  return visible.map((vm) =>
+    Object.assign(cluster.statistics.row(vm, cluster.nodes.get(vm.node)!.online), {
+      pool: vm.pool && rights.hasAny(`/pool/${vm.pool}`, 'Pool.Audit') ? vm.pool : undefined,
+      tags: vm.config.tags,
+      lock: vm.config.lock,
+      hastate: vm.ha?.state,
+    }),
+  );
 }
 
 function storageRows(call: Call) {

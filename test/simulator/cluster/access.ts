@@ -38,8 +38,9 @@ export const owns = (caller: string, starter: string) => caller === starter || c
 /** Users, tokens and access control lists. A caller is a user or a token ID. */
 export class Access {
   readonly passwords = new Map<string, string>();
-  readonly tokens = new Map<string, { secret: string; separated: boolean }>();
+  #tokens = new Map<string, { secret: string; separated: boolean }>();
   #lists = new Map<string, Map<string, Held>>();
+  #computed = new Map<string, Held>();
   #known: string[];
   #poolOf: (vmid: number) => string | undefined;
 
@@ -48,9 +49,19 @@ export class Access {
     this.#poolOf = poolOf;
   }
 
+  addToken(id: string, secret: string, separated: boolean) {
+    this.#computed.clear();
+    this.#tokens.set(id, { secret, separated });
+  }
+
+  secretOf(tokenId: string) {
+    return this.#tokens.get(tokenId)?.secret;
+  }
+
   grant(caller: string, path: string, privileges: string[], propagate = true) {
     const unknown = privileges.find((privilege) => !this.#known.includes(privilege));
     if (unknown) throw new Error(`This Proxmox version has no privilege ${unknown}`);
+    this.#computed.clear();
     const list = this.#lists.get(path) ?? new Map<string, Held>();
     const added = Object.fromEntries(privileges.map((privilege) => [privilege, propagate ? 1 : 0]));
     this.#lists.set(path, list.set(caller, { ...list.get(caller), ...(added as Held) }));
@@ -58,13 +69,14 @@ export class Access {
 
   /** All of the caller's privileges on the path, when none are named. */
   revoke(caller: string, path: string, privileges?: string[]) {
+    this.#computed.clear();
     const held = this.#lists.get(path)?.get(caller) ?? {};
     for (const privilege of privileges ?? Object.keys(held)) delete held[privilege];
     if (Object.keys(held).length === 0) this.#lists.get(path)?.delete(caller);
   }
 
   forgetPath(path: string) {
-    this.#lists.delete(path);
+    if (this.#lists.delete(path)) this.#computed.clear();
   }
 
   /** The paths that /access/permissions looks at, apart from pool members. */
@@ -83,18 +95,26 @@ export class Access {
     return held;
   }
 
-  #own(caller: string, path: string): Held {
+  #own(caller: string, path: string, pool?: string): Held {
     if (caller === 'root@pam') return Object.fromEntries(this.#known.map((privilege) => [privilege, 1]));
     const held = this.#inherited(caller, path);
-    const pool = path.startsWith('/vms/') && this.#poolOf(Number(path.slice('/vms/'.length)));
     if (pool) for (const privilege in this.#inherited(caller, `/pool/${pool}`)) held[privilege] ??= 0;
     return held;
   }
 
-  privileges(caller: string, path: string): Held {
-    const ofUser = this.#own(userOf(caller), path);
-    if (!this.tokens.get(caller)?.separated) return ofUser;
-    const shared = Object.entries(this.#own(caller, path)).filter(([privilege]) => privilege in ofUser);
+  /** VMs with no list of their own differ only by pool, so thousands of them share one answer. */
+  privileges(caller: string, path: string) {
+    const isVm = path.startsWith('/vms/');
+    const pool = isVm ? this.#poolOf(Number(path.slice('/vms/'.length))) : undefined;
+    const key = `${caller} ${isVm && !this.#lists.has(path) ? 'any VM' : path} ${pool}`;
+    if (!this.#computed.has(key)) this.#computed.set(key, this.#compute(caller, path, pool));
+    return this.#computed.get(key)!;
+  }
+
+  #compute(caller: string, path: string, pool?: string): Held {
+    const ofUser = this.#own(userOf(caller), path, pool);
+    if (!this.#tokens.get(caller)?.separated) return ofUser;
+    const shared = Object.entries(this.#own(caller, path, pool)).filter(([privilege]) => privilege in ofUser);
     return Object.fromEntries(
       shared.map(([privilege, propagates]) => [privilege, propagates && ofUser[privilege]]),
     );

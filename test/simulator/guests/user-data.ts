@@ -1,11 +1,18 @@
 import { parse } from 'yaml';
+import type { ScalarTag, Tags } from 'yaml';
 import { partsOf } from './mime.ts';
 import type { Part } from './mime.ts';
 
 export type CloudConfig = Record<string, any>;
 
+/** cloud-init reads YAML 1.1, except that a bare `y` or `n` is text. */
+const withoutLetterBooleans = (tags: Tags) =>
+  (tags as ScalarTag[]).map((tag) =>
+    tag.tag.endsWith(':bool') ? { ...tag, test: new RegExp(`(?=..)${tag.test!.source}`) } : tag,
+  );
+
 export const parseYaml = (text: string) =>
-  parse(text, { version: '1.1', uniqueKeys: false, logLevel: 'error' });
+  parse(text, { version: '1.1', customTags: withoutLetterBooleans, uniqueKeys: false, logLevel: 'error' });
 
 const isMapping = (value: unknown): value is CloudConfig =>
   typeof value === 'object' && value !== null && !Array.isArray(value);

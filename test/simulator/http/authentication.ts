@@ -54,7 +54,7 @@ export class Authentication {
     const token = /^PVEAPIToken[= ](.+)$/.exec(headers.authorization ?? '')?.[1];
     if (token) {
       const [, id, secret] = /^(.*)=(.*)$/.exec(unescape(token)) ?? refuse('Authentication failed!');
-      return this.#cluster.access.tokens.get(id)?.secret === secret ? id : refuse('Authentication failed!');
+      return this.#cluster.access.secretOf(id) === secret ? id : refuse('Authentication failed!');
     }
     const ticket = /(?:^|\s)PVEAuthCookie=([^;]+)/.exec(headers.cookie ?? '')?.[1] ?? refuse('No ticket');
     const user = this.#holderOf(unescape(ticket)) ?? refuse('Authentication failed!');
