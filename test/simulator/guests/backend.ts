@@ -7,7 +7,6 @@ import { Guest } from './guest.ts';
 
 /** Four /24s: about a thousand leases in a simulator's life. */
 const DHCP_SUBNETS = 4;
-const BYTES_SENT_AT_BOOT = 1312;
 
 export type Script = Behaviour | ((vm: GuestVm) => Behaviour | undefined);
 
@@ -115,7 +114,7 @@ export class BuiltInGuests implements GuestBackend {
   }
 
   netout({ key }: GuestVm) {
-    return this.#guests.get(key)?.reached('network') ? BYTES_SENT_AT_BOOT : 0;
+    return this.#guests.get(key)?.bytesSent() ?? 0;
   }
 
   async close() {

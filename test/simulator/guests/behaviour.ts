@@ -19,6 +19,8 @@ export interface Behaviour {
   extraAddresses?: string[];
   /** False: never boots, so no packet, agent or sshd. */
   boots?: boolean;
+  /** False: its `netout` stays 0, as with a passed-through NIC. */
+  countsTraffic?: boolean;
   /** False: DHCP does not answer, until `set({ dhcp: true })`. */
   dhcp?: boolean;
   /** Milliseconds by which the lease is late. */

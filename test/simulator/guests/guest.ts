@@ -161,12 +161,23 @@ export class Guest {
     return { return: [LOOPBACK, ...extraInterfaces, ...nics].map(agentInterface) };
   }
 
+  #runsHelper() {
+    return JSON.stringify(this.seed?.config.bootcmd ?? []).includes('org.qemu.guest_agent.0');
+  }
+
+  /** A little for DHCP, then the seed's burst that says that an agent has started. */
+  bytesSent() {
+    const { agent = 'installed', countsTraffic = true } = this.behaviour;
+    if (!countsTraffic || !this.reached('network')) return 0;
+    const hasStarted = agent !== 'absent' && this.reached(agent === 'stand-in' ? 'stand-in' : 'agent');
+    return hasStarted && this.#runsHelper() ? 121_312 : 1312;
+  }
+
   #agentAnswers() {
     const { agent = 'installed' } = this.behaviour;
     if (this.paused || !this.vm.agentEnabled) return false;
     if (agent === 'installed' && this.reached('agent')) return true;
-    const seeded = JSON.stringify(this.seed?.config.bootcmd ?? []).includes('org.qemu.guest_agent.0');
-    return agent === 'stand-in' && seeded && this.reached('stand-in') && !this.handedOver;
+    return agent === 'stand-in' && this.#runsHelper() && this.reached('stand-in') && !this.handedOver;
   }
 
   #takeSeed() {
