@@ -12,7 +12,7 @@ import {
 import { join, resolve } from 'node:path';
 import { build } from 'tsup';
 import { notice, NOTICES_FILE } from './bundle/notices.ts';
-import { bundleOptions } from './bundle/options.ts';
+import { bundleOptions, IMPORT_AS_REQUIRE } from './bundle/options.ts';
 import { type Architecture, NODE_VERSION, RUNTIMES, unpackRuntime } from './release/node-runtime.ts';
 import { writeExecutable } from './release/single-executable.ts';
 
@@ -32,7 +32,20 @@ const work = mkdtempSync(resolve('.cache/release-'));
 const staged = join(work, 'release');
 process.once('exit', () => rmSync(work, { recursive: true, force: true }));
 
-await build({ ...bundleOptions(work), config: false, entry: ['src/executable.ts'] });
+await build({
+  ...bundleOptions(work),
+  config: false,
+  format: 'cjs',
+  entry: ['src/executable.ts'],
+  // An executable decodes its whole script at every start. Names stay, for stack traces.
+  minifyWhitespace: true,
+  minifySyntax: true,
+  esbuildOptions(options) {
+    options.lineLimit = 200;
+    options.legalComments = 'none';
+    options.supported = IMPORT_AS_REQUIRE;
+  },
+});
 const host = unpackRuntime(hostArchitecture, work);
 
 const artifacts: string[] = [];

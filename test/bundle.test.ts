@@ -1,5 +1,5 @@
 // Start-up time is held by checking what gets loaded, which unlike a stopwatch is the same on every run.
-import { mkdtempSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
+import { mkdtempSync, readFileSync, rmSync, statSync, writeFileSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { expect, it, onTestFinished } from 'vitest';
@@ -25,8 +25,9 @@ async function modulesLoadedBy(conversation, env = {}) {
 
 it('the plugin lists its flags without loading a large package or TLS', async () => {
   const loaded = await modulesLoadedBy((plugin) => plugin.flags());
-  expect(loaded).toContain('main.cjs');
-  expect(loaded.match(/vendor-.*|NativeModule tls/g)).toBeNull();
+  const parsedBytes = loaded.match(/^.*\.cjs$/gm).reduce((sum, file) => sum + statSync(file).size, 0);
+  expect(parsedBytes).toBeLessThan(150_000);
+  expect(loaded).not.toContain('NativeModule tls');
 });
 
 it('a create loads neither fetch nor HTTP/2, and nothing from outside the bundle', async () => {
@@ -37,6 +38,6 @@ it('a create loads neither fetch nor HTTP/2, and nothing from outside the bundle
     await plugin.call('PreCreateCheck');
     await plugin.call('Create');
   }, pve.env);
-  expect(loaded).toContain('vendor-axios.cjs');
+  expect(loaded).toContain('NativeModule tls');
   expect(loaded.match(/undici|http2|node_modules\/.*/g)).toBeNull();
 });
