@@ -1,4 +1,5 @@
 import type { Api } from '../proxmox/api.ts';
+import { causedBy } from '../proxmox/errors.ts';
 import { converge } from '../proxmox/tasks.ts';
 import { readStatus, type VmStatus } from '../proxmox/vms.ts';
 import { requireVm, type OwnVm } from './ownership.ts';
@@ -13,8 +14,18 @@ export async function observe(api: Api, record: MachineRecord): Promise<Observed
   const { node, vmid } = record;
   const early = node && vmid ? readStatus(api.impatient(), { node, vmid }).catch(() => undefined) : undefined;
   const vm = await requireVm(api, record);
-  const status = (vm.node === node ? await early : undefined) ?? (await readStatus(api, vm));
+  const status =
+    (vm.node === node ? await early : undefined) ??
+    (await readStatus(api, vm).catch(unlessGone(api, record)));
   return { ...vm, status };
+}
+
+/** For `.catch`: a VM that was deleted a moment ago shows as a refusal, when the rights came from its pool. */
+function unlessGone(api: Api, record: MachineRecord): (error: unknown) => Promise<never> {
+  return async (error) => {
+    if (causedBy(error, 'forbidden', 'no-such-vm')) await requireVm(api, record);
+    throw error;
+  };
 }
 
 /**
@@ -32,6 +43,6 @@ export async function operate(
   await converge(api, scope, async (isRepeat) => {
     const current = isRepeat ? await observe(api, record) : vm;
     scope.node = current.node;
-    await change(current);
+    await change(current).catch(unlessGone(api, record));
   });
 }

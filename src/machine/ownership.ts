@@ -68,6 +68,7 @@ async function searchByVmid(
 ): Promise<OwnVm | undefined> {
   const listed = (await listClusterVms(api)).find((vm) => vm.vmid === vmid);
   if (listed?.type === 'lxc') return undefined;
+  if (listed && !listed.pool && record.stage === 'adopted') await requirePoolInView(api, record);
   try {
     if (listed) return await readIfOurs(api, record, listed);
     if (await isVmidFree(api, vmid)) return undefined;
@@ -83,6 +84,15 @@ async function searchByVmid(
     ({ type, subject }) => type === 'qmclone' || subject === String(vmid),
   );
   return searchByVmid(api, record, vmid, false);
+}
+
+/** Listings hide a VM's pool from those who may not audit it, and an adopted VM would then look like another. */
+async function requirePoolInView(api: Api, { pool, vmid }: MachineRecord): Promise<void> {
+  if (await new Permissions(api).has(`/pool/${pool}`, 'Pool.Audit')) return;
+  throw new ProxmoxError(
+    'forbidden',
+    `${api.identity} cannot see whether VM ${vmid} is in the machine's pool. Grant Pool.Audit on /pool/${pool}`,
+  );
 }
 
 /** For a record saved before Create, which knows no VMID. The name only narrows the search. */

@@ -44,8 +44,11 @@ export async function shutDown(api: Api, record: MachineRecord, vm: ObservedVm):
 
 export async function cutPower(api: Api, record: MachineRecord, vm: ObservedVm): Promise<void> {
   if (vm.status.status === 'stopped') return;
-  // A pending shutdown holds the VM's lock. Proxmox refuses to overrule it for a VM under HA.
-  await changePower(api, vm, 'stop', vm.status.ha?.managed ? {} : { 'overrule-shutdown': true });
+  // A pending shutdown holds the VM's lock. Proxmox cannot overrule it for a VM under HA, or before 8.2.
+  await changePower(api, vm, 'stop', vm.status.ha?.managed ? {} : { 'overrule-shutdown': true }).catch(
+    (error: unknown) =>
+      causedBy(error, 'cannot-overrule') ? changePower(api, vm, 'stop') : Promise.reject(error),
+  );
   await outwaitHa(api, record, vm, 'stopped');
 }
 

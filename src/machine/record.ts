@@ -14,8 +14,6 @@ export interface MachineRecord {
   options: Options;
   /** Its group in a config file. */
   group?: string;
-  /** The process that is creating it, for records in a directory of ours. */
-  creatorPid?: number;
   pool?: string;
   /** The nodes that a create may have worked on. */
   plannedNodes: string[];

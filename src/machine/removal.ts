@@ -6,9 +6,10 @@ import { outwaitTasks } from '../proxmox/tasks.ts';
 import { drivesOf, ownerOf } from '../proxmox/vm-config.ts';
 import { destroyVm, writeConfig } from '../proxmox/vms.ts';
 import { hasCode } from '../support/errors.ts';
+import { allFinished } from '../support/waiting.ts';
 import { parseMarker } from './marker.ts';
 import { observe, operate, type ObservedVm } from './operate.ts';
-import type { OwnVm } from './ownership.ts';
+import { requireVm, type OwnVm } from './ownership.ts';
 import { cutPower } from './power.ts';
 import type { MachineRecord } from './record.ts';
 
@@ -32,12 +33,14 @@ export async function removeVm(api: Api, record: MachineRecord): Promise<boolean
 async function outwaitDeadCreate(api: Api, record: MachineRecord): Promise<void> {
   const nodes = await onlineNodeNames(api);
   const planned = nodes.filter((node) => record.plannedNodes.includes(node));
+  // An upload's task runs on whichever node received it.
   await outwaitTasks(
     api,
     planned,
     ({ type, subject }) =>
       type === 'imgcopy' ||
       (record.vmid ? subject === String(record.vmid) : ['qmclone', 'qmcreate', 'qmstart'].includes(type)),
+    nodes,
   );
 }
 
@@ -60,7 +63,8 @@ async function destroy(api: Api, record: MachineRecord, vm: ObservedVm): Promise
     await writeConfig(api, vm, { protection: false });
   }
   await cutPower(api, record, vm);
-  await destroyVm(api, vm.status.ha?.managed ? await observe(api, record) : vm);
+  // Stopping takes time, in which the VM may have moved, or been removed and its VMID reused.
+  await destroyVm(api, vm.status.status === 'stopped' ? vm : await requireVm(api, record));
 }
 
 /**
@@ -87,8 +91,10 @@ function refuseForeignDisks({ disks }: MachineRecord, { vmid, config }: OwnVm): 
 
 /** Deletes the seed wherever it may lie, and strikes each place off the record. */
 export async function removeSeeds(api: Api, record: MachineRecord): Promise<void> {
-  for (const seed of record.seeds) {
-    await deleteVolume(api, seed.node, seed.volume);
-    record.seeds = record.seeds.filter((other) => other !== seed);
-  }
+  await allFinished(
+    record.seeds.map(async (seed) => {
+      await deleteVolume(api, seed.node, seed.volume);
+      record.seeds = record.seeds.filter((other) => other !== seed);
+    }),
+  );
 }

@@ -1,5 +1,5 @@
 import type { Report } from '../support/progress.ts';
-import { withDeadline } from '../support/waiting.ts';
+import { abortable, withDeadline } from '../support/waiting.ts';
 import type { Cause } from './errors.ts';
 import { loginWith, type Credentials, type Login } from './login.ts';
 import { retry } from './retry.ts';
@@ -107,7 +107,9 @@ export class Api {
     return retry(this.signal, { patiently: ['busy'], briefly, retries }, async () => {
       const began = Date.now();
       try {
-        return await login.send<T>(request);
+        const reply = login.send<T>(request);
+        // It may be waiting for a login or for its turn, which others share and no signal can cancel.
+        return await (request.signal ? abortable(reply, request.signal) : reply);
       } finally {
         this.report('debug', `${request.method} ${request.path} (${Date.now() - began} ms)`);
       }

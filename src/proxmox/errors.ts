@@ -17,6 +17,7 @@ export type Cause =
   | 'agent-silent'
   | 'agent-disabled'
   | 'not-running'
+  | 'cannot-overrule'
   | 'rejected';
 
 export class ProxmoxError extends ProvisionError {
@@ -59,6 +60,7 @@ const CAUSE_BY_WORDING: [RegExp, Cause][] = [
   [/No QEMU guest agent configured/, 'agent-disabled'],
   [/guest agent is not running|q(?:mp|ga) command 'guest-/, 'agent-silent'],
   [/VM \d+ (?:is )?not running/, 'not-running'],
+  [/ overrule-shutdown: /, 'cannot-overrule'],
   [/got timeout/, 'command-timeout'],
 ];
 

@@ -4,6 +4,7 @@ import { request as secureRequest } from 'node:https';
 import type { Socket } from 'node:net';
 import { getProxyForUrl } from 'proxy-from-env';
 import { bareHost, inSubnet } from '../support/ip.ts';
+import { ProxmoxError } from './errors.ts';
 import { secureContextFor } from './trust.ts';
 
 export function proxyFor(url: URL): URL | undefined {
@@ -15,6 +16,12 @@ export function proxyFor(url: URL): URL | undefined {
   const isSecure = Object.entries(process.env).some(
     ([name, value]) => /_proxy$/i.test(name) && value === proxy,
   );
+  // The value may hold a password, so it is not repeated.
+  if (!/^https?:/i.test(proxy) || !URL.canParse(proxy))
+    throw new ProxmoxError(
+      'rejected',
+      'HTTPS_PROXY or ALL_PROXY is not an http:// or https:// address; mend it, or list Proxmox in NO_PROXY',
+    );
   return new URL(isSecure ? proxy : proxy.replace(/^https:/, 'http:'));
 }
 
@@ -27,7 +34,10 @@ export async function tunnel(proxy: URL, target: string, signal: AbortSignal): P
     path: target,
     agent: false,
     signal,
-    headers: { host: target, ...(proxy.username && { 'proxy-authorization': `Basic ${btoa(login)}` }) },
+    headers: {
+      host: target,
+      ...(proxy.username && { 'proxy-authorization': `Basic ${Buffer.from(login).toString('base64')}` }),
+    },
     ...(isSecure && { secureContext: secureContextFor({ insecureTls: false }) }),
   }).end();
   const [response, socket] = (await once(request, 'connect')) as [IncomingMessage, Socket];

@@ -20,6 +20,8 @@ export interface Waiting {
   onLogLine?: (line: string) => void;
 }
 
+/** Even a slow task is refused at once. */
+const FIRST_LOOK_MS = 25;
 const LOG_LINES_KEPT = 8;
 const MOST_LOG_LINES = 100_000;
 
@@ -40,7 +42,7 @@ export async function waitForTask(
   { quickestMs = 20, onLogLine }: Waiting = {},
 ): Promise<void> {
   let linesSeen = 0;
-  await pause(quickestMs, api.signal);
+  await pause(FIRST_LOOK_MS, api.signal);
   const exit = await poll(
     api.signal,
     async () => {
@@ -66,10 +68,15 @@ export async function waitForTask(
   throw new ProxmoxError(kind, `Proxmox task ${task.type} on ${task.node} failed: ${exit}`, evidence);
 }
 
+/** Failing to look at a task is not the task's failure: it runs on, just as after a lost reply. */
 async function exitStatusOf(api: Api, { node, upid }: Task): Promise<string | undefined> {
-  const { status, exitstatus } = await api.get<{ status: string; exitstatus?: string }>(
-    path`/nodes/${node}/tasks/${upid}/status`,
-  );
+  const { status, exitstatus } = await api
+    .get<{ status: string; exitstatus?: string }>(path`/nodes/${node}/tasks/${upid}/status`)
+    .catch((error: unknown) => {
+      throw causedBy(error, 'rejected', 'command-timeout')
+        ? new ProxmoxError('reply-lost', error.message)
+        : error;
+    });
   return status === 'stopped' ? (exitstatus ?? 'no exit status') : undefined;
 }
 
@@ -94,15 +101,20 @@ export async function runningTasks(api: Api, node: string): Promise<Task[]> {
     .filter((task) => task.user === api.identity);
 }
 
-/** Waits until the wanted tasks that are running now have ended, however they end. Returns how many there were. */
+/**
+ * Waits until the wanted tasks that are running now have ended, however they end. Returns how many there were.
+ * `bystanders` are nodes that are asked too, but may fail to answer.
+ */
 export async function outwaitTasks(
   api: Api,
   nodes: readonly string[],
   wanted: (task: Task) => boolean,
+  bystanders: readonly string[] = [],
 ): Promise<number> {
-  const tasks = (await Promise.all([...new Set(nodes)].map((node) => runningTasks(api, node))))
-    .flat()
-    .filter(wanted);
+  const listings = [...new Set([...nodes, ...bystanders])].map((node) =>
+    nodes.includes(node) ? runningTasks(api, node) : runningTasks(api.impatient(), node).catch(() => []),
+  );
+  const tasks = (await Promise.all(listings)).flat().filter(wanted);
   for (const task of tasks) await poll(api.signal, () => exitStatusOf(api, task), 50);
   return tasks.length;
 }

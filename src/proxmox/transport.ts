@@ -146,7 +146,10 @@ export class Transport {
     const details = Object.entries(reply?.errors ?? {}).map(
       ([name, problem]) => ` ${name}: ${String(problem).trim()}`,
     );
-    const wording = `${reply?.message?.trim() || statusText}${details.join(';')}`.replace(/\s*\n/g, ' ');
+    const wording = `${String(reply?.message ?? '').trim() || statusText}${details.join(';')}`.replace(
+      /\s*\n/g,
+      ' ',
+    );
     throw new ProxmoxError(
       classify(wording, status),
       `Proxmox answered ${method} ${path} with ${status} ${wording}`,
@@ -154,7 +157,7 @@ export class Transport {
   }
 }
 
-function parseReply(text: string): { data?: unknown; message?: string; errors?: object } | undefined {
+function parseReply(text: string): { data?: unknown; message?: unknown; errors?: object } | undefined {
   try {
     return Object(JSON.parse(text));
   } catch {

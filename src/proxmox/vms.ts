@@ -83,7 +83,7 @@ export function changePower(
   action: PowerAction,
   parameters?: Parameters,
 ): Promise<void> {
-  const quickestMs = action === 'start' || action === 'shutdown' ? 200 : 30;
+  const quickestMs = action === 'start' || action === 'shutdown' ? 300 : 30;
   return runTask(api, { method: 'POST', path: `${vmPath(vm)}/status/${action}`, parameters }, { quickestMs });
 }
 

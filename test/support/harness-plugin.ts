@@ -1,30 +1,35 @@
 // The built plugin, driven as its clients drive it.
 import { mkdirSync } from 'node:fs';
 import { join } from 'node:path';
-import { onTestFinished } from 'vitest';
-import { temporaryDirectory } from './harness.ts';
+import { atEnd, temporaryDirectory } from './harness.ts';
 import { launchPlugin, newMachineConfig, type LaunchOptions } from './plugin-client.ts';
 
 /** A plugin that has been given a new or a saved configuration, and ends with the test. */
 export async function openPlugin(config: object, options?: LaunchOptions) {
   const plugin = await launchPlugin(options);
-  onTestFinished(async () => void (await plugin.kill()));
+  atEnd(() => plugin.kill());
   await plugin.open(config);
   return plugin;
 }
 
-/** Everything up to Create. `planned` is all that a client has if Create fails or is killed. */
-export async function planInPlugin(env: NodeJS.ProcessEnv, flags = {}, name = 'web-1') {
+/** Everything up to PreCreateCheck. */
+export async function prepareInPlugin(env: NodeJS.ProcessEnv, flags = {}, name = 'web-1') {
   const store = temporaryDirectory();
   const directory = join(store, 'machines', name);
   mkdirSync(directory, { recursive: true, mode: 0o700 });
   const plugin = await openPlugin(newMachineConfig(name, store), { env });
   await plugin.setFlags(flags);
-  await plugin.call('PreCreateCheck');
-  return { plugin, directory, planned: await plugin.save() };
+  return { plugin, directory };
 }
 
-export async function createInPlugin(...args: Parameters<typeof planInPlugin>) {
+/** Everything up to Create. `planned` is all that a client has if Create fails or is killed. */
+export async function planInPlugin(...args: Parameters<typeof prepareInPlugin>) {
+  const prepared = await prepareInPlugin(...args);
+  await prepared.plugin.call('PreCreateCheck');
+  return { ...prepared, planned: await prepared.plugin.save() };
+}
+
+export async function createInPlugin(...args: Parameters<typeof prepareInPlugin>) {
   const prepared = await planInPlugin(...args);
   await prepared.plugin.call('Create');
   return { ...prepared, saved: await prepared.plugin.save() };

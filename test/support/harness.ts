@@ -5,12 +5,13 @@
 //   const { machine } = await create(pve, 'web-1', { memory: '2G' });
 //   await machine.remove();
 //   await noLitter();
+import { AsyncLocalStorage } from 'node:async_hooks';
 import { spawn } from 'node:child_process';
 import { mkdtempSync, rmSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { fileURLToPath } from 'node:url';
-import { expect, onTestFinished } from 'vitest';
+import { aroundEach, describe, expect, onTestFinished } from 'vitest';
 import { createMachine } from '../../src/index.ts';
 import type { CreateContext, Options, Progress, ProvisionError } from '../../src/index.ts';
 import { optionsFromEnvironment } from '../../src/options/parse.ts';
@@ -18,15 +19,42 @@ import { startSimulator, type Simulator, type SimulatorOptions } from '../simula
 
 export const CLI_BINARY = fileURLToPath(new URL('../../bin/pve-provision', import.meta.url));
 
+// vitest's own onTestFinished cannot tell concurrent tests apart.
+const cleanUps = new AsyncLocalStorage<(() => unknown)[]>();
+
+export function atEnd(cleanUp: () => unknown) {
+  const scope = cleanUps.getStore();
+  if (scope) scope.unshift(cleanUp);
+  else onTestFinished(async () => void (await cleanUp()));
+}
+
+/** Lets the harness be used outside a test, or in a concurrent one. */
+export async function withCleanUp<T>(work: () => Promise<T>) {
+  const scope: (() => unknown)[] = [];
+  try {
+    return await cleanUps.run(scope, work);
+  } finally {
+    for (const cleanUp of scope) await cleanUp();
+  }
+}
+
+/** A suite whose tests overlap, as they mostly wait. They must not change the environment or the clock. */
+export function concurrently(name: string, declareTests: () => void) {
+  describe.concurrent(name, () => {
+    aroundEach((runTest) => withCleanUp(runTest));
+    declareTests();
+  });
+}
+
 export async function simulate(options?: SimulatorOptions) {
   const pve = await startSimulator(options);
-  onTestFinished(() => pve.close());
+  atEnd(() => pve.close());
   return pve;
 }
 
 export function temporaryDirectory() {
   const directory = mkdtempSync(join(tmpdir(), 'pve-test-'));
-  onTestFinished(() => rmSync(directory, { recursive: true, force: true }));
+  atEnd(() => rmSync(directory, { recursive: true, force: true }));
   return directory;
 }
 
@@ -93,7 +121,7 @@ export function run(binary: string, args: string[], env: NodeJS.ProcessEnv = {},
     stdio: ['ignore', 'pipe', 'pipe'],
     cwd,
   });
-  onTestFinished(() => void child.kill('SIGKILL'));
+  atEnd(() => void child.kill('SIGKILL'));
   const output = { stdout: '', stderr: '' };
   for (const name of ['stdout', 'stderr'] as const)
     child[name].setEncoding('utf8').on('data', (text) => (output[name] += text));

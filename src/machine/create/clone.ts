@@ -6,9 +6,9 @@ import { cloneVm } from '../../proxmox/vms.ts';
 import { formatMarker } from '../marker.ts';
 import { readIfOurs, type OwnVm } from '../ownership.ts';
 import type { Site } from '../preflight/site.ts';
-import { removeVm } from '../removal.ts';
 import type { Job } from './job.ts';
 import { place, type Placement } from './placement.ts';
+import { removeUnfinishedVm } from './rollback.ts';
 import { VmidChooser } from './vmid.ts';
 
 export interface Clone {
@@ -25,8 +25,8 @@ const LONGEST_PAUSE_MS = 1500;
 export function cloneTemplate(job: Job): Promise<Clone> {
   const { api } = job;
   const chooseClaim = claimChooser(job);
-  // A request that got no reply may still run. Repeating it for the same VMID cannot make a second VM.
-  let unanswered: Claim | undefined;
+  // A claim stays open until it is known to have made no VM. Repeating it cannot make a second one.
+  let open: Claim | undefined;
 
   const policy = {
     patiently: ['vmid-taken' as const, 'busy' as const],
@@ -34,19 +34,24 @@ export function cloneTemplate(job: Job): Promise<Clone> {
     longestPauseMs: LONGEST_PAUSE_MS,
   };
   return retry(api.signal, policy, async () => {
-    const claim = unanswered ?? (await chooseClaim());
+    const isRepeat = open !== undefined;
+    const claim = (open ??= await chooseClaim());
     const vm = await sendClone(job, claim).then(
       () => readClone(job, claim),
       async (error: unknown) => {
         if (!(error instanceof ProxmoxError) || error.kind === 'unreachable') throw error;
-        if (error.kind === 'reply-lost') unanswered = claim;
-        if (unanswered) {
+        if (isRepeat || error.kind === 'reply-lost') {
           await outwaitClones(job);
           const made = await readClone(job, claim);
           if (made) return made;
-          if (!(await isVmidFree(api, claim.vmid))) unanswered = undefined;
-        } else if (!causedBy(error, 'vmid-taken')) await removeWreck(job, claim);
-        job.mayHaveVm = unanswered !== undefined;
+          // The unanswered request may yet run.
+          if (await isVmidFree(api, claim.vmid)) throw error;
+        } else if (!causedBy(error, 'vmid-taken') && (await readClone(job, claim))) {
+          // A clone that fails at its last step, joining the pool, leaves its configuration behind.
+          await removeUnfinishedVm(api, job.record);
+        }
+        open = undefined;
+        job.mayHaveVm = false;
         throw error;
       },
     );
@@ -78,7 +83,7 @@ function claimChooser(job: Job): () => Promise<Claim> {
     (rounds === 0 ? job.visibleVms : await listClusterVms(api)).map(({ vmid }) => vmid);
   return async () => {
     for (;;) {
-      const vmid = await vmids.choose(listTaken, spreads ? 1 : 1 + rounds * SCATTER_PER_CONFLICT);
+      const vmid = await vmids.choose(listTaken, spreads ? 'lowest' : 1 + rounds * SCATTER_PER_CONFLICT);
       rounds++;
       if (spreads && Date.now() < spreadsUntil && (await outwaitClones(job)) > 0) continue;
       return { vmid, ...(await place(api, sites, job.record.name)) };
@@ -113,11 +118,4 @@ function sendClone(job: Job, { vmid, site }: Claim): Promise<void> {
 
 function readClone({ api, record }: Job, { vmid, site }: Claim): Promise<OwnVm | undefined> {
   return readIfOurs(api, record, { vmid, node: site.node.node }).catch(ignoring('no-such-vm', 'forbidden'));
-}
-
-/** A clone that fails at its last step, joining the pool, leaves its configuration behind. */
-async function removeWreck(job: Job, claim: Claim): Promise<void> {
-  if (!(await readClone(job, claim))) return;
-  await removeVm(job.api, job.record);
-  Object.assign(job.record, { vmid: undefined, node: undefined, uuid: undefined });
 }

@@ -15,7 +15,7 @@ import { requireVm, type OwnVm } from '../ownership.ts';
 import { start } from '../power.ts';
 import { KEY_FILE } from '../record.ts';
 import { cloneTemplate } from './clone.ts';
-import { configure, dropInheritedProtection } from './configure.ts';
+import { amendConfig, configure, dropInheritedProtection } from './configure.ts';
 import type { Job } from './job.ts';
 import type { Plan } from './plan.ts';
 import { reachGuest } from './reach-guest.ts';
@@ -41,9 +41,14 @@ async function createSteps(job: Job, step: Step): Promise<void> {
     waitUntilFinished(session, () => reachGuest(job, vm), api),
   );
   await step('removing the seed', () => release(job, vm, 'ready'));
-  // Last, because HA cannot move a VM whose seed is on one node's storage.
+  // Not earlier, because HA cannot move a VM whose seed is on one node's storage.
   if (settings.ha)
     await step('adding the VM to HA', async () => putUnderHa(api, await requireVm(api, record)));
+  const protection = new Map(settings.vmConfig).get('protection');
+  if (protection)
+    await step('protecting the VM', async () =>
+      amendConfig(job, await requireVm(api, record), () => ({ protection })),
+    );
   Object.assign(record, { stage: 'ready', hasAgent: guest.hasAgent });
 }
 

@@ -1,6 +1,6 @@
 import { allFinished } from '../../support/waiting.ts';
 import { EMPTY_CD_DRIVE } from '../hardware.ts';
-import { notesWith } from '../marker.ts';
+import { notesWith, parseMarker } from '../marker.ts';
 import type { OwnVm } from '../ownership.ts';
 import { removeSeeds } from '../removal.ts';
 import { amendConfig } from './configure.ts';
@@ -10,9 +10,13 @@ import type { Job } from './job.ts';
 export async function release(job: Job, vm: OwnVm, state: 'ready' | 'kept'): Promise<void> {
   const { api, record, seedSlot } = job;
   const eject = amendConfig(job, vm, ({ description }) => ({
-    description: notesWith(description, { id: record.id, vmid: vm.vmid, state }),
+    description: notesWith(description, {
+      id: record.id,
+      vmid: vm.vmid,
+      state,
+      inheritsProtection: parseMarker(description)?.inheritsProtection,
+    }),
     ...(seedSlot && { [seedSlot]: EMPTY_CD_DRIVE }),
-    protection: state === 'ready' ? new Map(job.settings.vmConfig).get('protection') : undefined,
   }));
   await allFinished([eject, removeSeeds(api, record)]);
 }

@@ -2,6 +2,7 @@ import type { Api } from '../../proxmox/api.ts';
 import { messageOf } from '../../support/errors.ts';
 import { withDeadline } from '../../support/waiting.ts';
 import { findVm } from '../ownership.ts';
+import type { MachineRecord } from '../record.ts';
 import { removeSeeds, removeVm } from '../removal.ts';
 import type { Job } from './job.ts';
 import { release } from './release.ts';
@@ -35,15 +36,23 @@ export function rollBack(failed: Undoable, keep?: (api: Api) => Promise<string>)
     if (keep && record.vmid) await attempt(`VM ${record.vmid}`, () => keep(api));
     else if (failed.mayHaveVm) {
       api.report('info', 'Rolling back');
-      await attempt(record.vmid ? `VM ${record.vmid}` : 'possibly a VM', async () =>
-        (await removeVm(api, record)) ? `Removed VM ${record.vmid}.` : 'No VM was left behind.',
-      );
+      await attempt(record.vmid ? `VM ${record.vmid}` : 'possibly a VM', async () => {
+        const vmid = await removeUnfinishedVm(api, record);
+        return vmid ? `Removed VM ${vmid}.` : 'No VM was left behind.';
+      });
     } else aftermath.lines.push('No VM was created.');
     if (upload)
       await attempt(upload.volume, () => removeSeeds(api, record).then(() => `Deleted ${upload.volume}.`));
     aftermath.leftSomething ||= record.stage === 'kept';
     return aftermath;
   });
+}
+
+/** Returns the VMID, if there was a VM. The record forgets it, as it is free for others now. */
+export async function removeUnfinishedVm(api: Api, record: MachineRecord): Promise<number | undefined> {
+  const vmid = (await removeVm(api, record)) ? record.vmid : undefined;
+  Object.assign(record, { vmid: undefined, node: undefined, uuid: undefined, disks: undefined });
+  return vmid;
 }
 
 export async function keepVm(job: Job, keyPath: string): Promise<string> {

@@ -24,7 +24,8 @@ function changeInTask(
     cluster.withVmLock({ node, vmid: params.vmid, task }, async () => {
       await task.work(cluster.durations.smallTask);
       const vm = load(call);
-      if (params.skiplock !== '1') checkUnlocked(vm);
+      const isHibernated = type === 'qmdestroy' && vm.config.lock === 'suspended';
+      if (params.skiplock !== '1' && !isHibernated) checkUnlocked(vm);
       await change(vm, task);
     }),
   ).upid;

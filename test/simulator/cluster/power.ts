@@ -96,6 +96,7 @@ export function startVm(cluster: Cluster, node: string, vmid: string | number, t
   return cluster.withVmLock({ node, vmid, task }, async () => {
     const vm = cluster.loadVm(node, vmid);
     if (isTemplate(vm)) fail("you can't start a vm if it's a template");
+    if (vm.config.lock === 'suspended') delete vm.config.lock;
     checkUnlocked(vm);
     if (vm.run) fail(`VM ${vmid} already running`);
     applyPending(cluster, vm);
