@@ -8,6 +8,7 @@ import {
   type VmRef,
 } from '../proxmox/vms.ts';
 import { isIPv6, normalMac, usableAddress } from '../support/ip.ts';
+import type { AgentGate } from './agent-gate.ts';
 import type { AddressSource, Finding } from './source.ts';
 
 /** How long a silent agent holds one of the node's three API workers. */
@@ -16,8 +17,6 @@ const SILENT_CALL_MS = 3000;
 const PAUSE_PER_BOOTING_GUEST_MS = 2500;
 const LONGEST_PAUSE_MS = 30_000;
 const BOOTING_SECONDS = 120;
-/** Some network set-ups count no traffic, so the agent is asked in the end regardless. */
-const LONGEST_WAIT_FOR_TRAFFIC_MS = 60_000;
 
 export function addressesOfNic(interfaces: readonly GuestInterface[], mac: string): string[] {
   const entries = interfaces
@@ -31,11 +30,10 @@ export function addressesOfNic(interfaces: readonly GuestInterface[], mac: strin
   return entries.sort((a, b) => a.rank - b.rank).map(({ address }) => address);
 }
 
-/** `justStarted`: the guest has yet to boot, so asking at once would only block a worker. */
-export function agentSource(api: Api, vm: VmRef, mac: string, justStarted: boolean): AddressSource {
-  const began = Date.now();
-  let awaitsTraffic = justStarted;
+export function agentSource(api: Api, vm: VmRef, mac: string, bootGate?: AgentGate): AddressSource {
+  let gate = bootGate;
   let answers = 0;
+  let note = 'not asked, as the guest has given no sign of an agent';
 
   const pauseAfterSilence = async (scoped: Api, callMs: number): Promise<number> => {
     const neighbours = await listVms(scoped, vm.node).catch(() => []);
@@ -53,20 +51,18 @@ export function agentSource(api: Api, vm: VmRef, mac: string, justStarted: boole
     const scoped = api.until(signal).impatient();
     const asked = Date.now();
     try {
-      awaitsTraffic &&=
-        asked - began < LONGEST_WAIT_FOR_TRAFFIC_MS && (await readStatus(scoped, vm)).netout === 0;
-      if (awaitsTraffic) {
-        const againInMs = Math.min(2000, 100 + (asked - began) / 2);
-        return { addresses: [], note: 'not asked, as the guest has sent no packet yet', againInMs };
-      }
+      if (gate && ((await readStatus(scoped, vm)).netout ?? 0) >= gate.bytes) gate = undefined;
+      if (gate && !gate.allowsBlindTry()) return { addresses: [], note, againInMs: gate.nextLookInMs() };
       const addresses = addressesOfNic(await askAgentForInterfaces(scoped, vm), mac);
+      gate = undefined;
       const againInMs = addresses.length > 0 ? 5000 : Math.min(3000, 250 * ++answers);
       return { addresses, note: `answers, but ${mac} has no usable address`, againInMs };
     } catch (error) {
       if (!(error instanceof ProxmoxError) || causedBy(error, 'forbidden', 'unauthorized', 'agent-disabled'))
         throw error;
-      const note = error.kind === 'agent-silent' ? 'silent: no guest agent is running' : error.message;
-      return { addresses: [], note, againInMs: await pauseAfterSilence(scoped, Date.now() - asked) };
+      note = error.kind === 'agent-silent' ? 'silent: no guest agent is running' : error.message;
+      const againInMs = gate?.nextLookInMs() ?? (await pauseAfterSilence(scoped, Date.now() - asked));
+      return { addresses: [], note, againInMs };
     }
   };
   return { name: 'agent', firstHand: true, costly: true, look };

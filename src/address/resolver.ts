@@ -97,7 +97,9 @@ class Race<Proof> {
 
   #hasPromisingCandidate(): boolean {
     return [...this.log.candidates.values()].some(
-      ({ failure, failingSince }) =>
+      ({ address, failure, failingSince }) =>
+        // The address that the machine had before may be another host's by now.
+        address !== this.search.preferred &&
         (failure?.stage === 'refused' || failure?.stage === 'login-refused') &&
         Date.now() - failingSince < PROMISING_FOR_MS,
     );

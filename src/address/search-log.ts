@@ -15,16 +15,16 @@ export interface Candidate {
 
 const CANDIDATES_SHOWN = 8;
 
+const SEED_ADVICE =
+  'Check that the template has cloud-init with the NoCloud datasource enabled, and that its kernel can see ' +
+  'the CD drive (try iso-device on a virtio-scsi controller).';
+
 const ADVICE: [SshStage, string][] = [
   [
     'login-refused',
     'The guest read the seed but refuses the login. Check that its sshd allows ssh-user to log in with an ed25519 key.',
   ],
-  [
-    'wrong-key',
-    'The guest answers but never read the seed. Check that the template has cloud-init with the NoCloud ' +
-      'datasource enabled, and that its kernel can see the CD drive (try iso-device on a virtio-scsi controller).',
-  ],
+  ['wrong-key', `The guest answers but never read the seed. ${SEED_ADVICE}`],
   [
     'refused',
     'The guest is up but no SSH server listens. Check ssh-port, and that the template has sshd and cloud-init: ' +
@@ -41,6 +41,8 @@ const NO_ADDRESS_ADVICE =
   "Look at the VM's console to see that it boots, runs cloud-init and gets a lease on its bridge and VLAN. " +
   'The shortest way out is a static address (ip, gateway), or "agent" in ip-sources.';
 
+const STRANGER_ADVICE = `What answers there has another host key: the entry is stale, or the guest never read the seed. ${SEED_ADVICE}`;
+
 export class SearchLog {
   readonly findings = new Map<AddressSource, Finding>();
   readonly candidates = new Map<string, Candidate>();
@@ -56,18 +58,15 @@ export class SearchLog {
         .slice(0, CANDIDATES_SHOWN)
         .map(({ address, failure }) => `${address} ${failure?.message ?? 'has not answered yet'}`),
     ];
-    // Another key at a second-hand address is only a stale entry, and says nothing about our guest.
+    // Another key at a second-hand address may be only a stale entry, so any other failure tells more.
     const telling = candidates.filter(
       ({ firstHand, failure }) => firstHand || failure?.stage !== 'wrong-key',
     );
     const advice = ADVICE.find(([stage]) =>
       telling.some(({ failure }) => (failure?.stage ?? 'silent') === stage),
     )?.[1];
+    const fallback = candidates.length > 0 ? STRANGER_ADVICE : NO_ADDRESS_ADVICE;
     const what = advice ? 'the guest was never reached over SSH' : 'no address was found for the guest';
-    return new ProvisionError(
-      'guest-unreachable',
-      `${what} (${reason}). ${advice ?? NO_ADDRESS_ADVICE}`,
-      evidence,
-    );
+    return new ProvisionError('guest-unreachable', `${what} (${reason}). ${advice ?? fallback}`, evidence);
   }
 }

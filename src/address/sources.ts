@@ -1,6 +1,7 @@
 import type { Settings } from '../options/table.ts';
 import type { Api } from '../proxmox/api.ts';
 import type { VmRef } from '../proxmox/vms.ts';
+import type { AgentGate } from './agent-gate.ts';
 import { agentSource } from './agent.ts';
 import { localNeighbourSource, nodeNeighbourSource } from './arp.ts';
 import { ipamSource, localLeaseSource, nodeLeaseSource } from './dhcp.ts';
@@ -12,12 +13,12 @@ export function sourcesFor(
   api: Api,
   settings: Settings,
   vm: VmRef & { mac: string },
-  justStarted: boolean,
+  gate?: AgentGate | false,
 ): AddressSource[] {
   const { mac } = vm;
   const node = settings.nodeSshUser && new NodeReader(api, vm.node, settings);
   const byKind = {
-    agent: [agentSource(api, vm, mac, justStarted)],
+    agent: [agentSource(api, vm, mac, gate || undefined)],
     dhcp: [
       ipamSource(api, mac),
       localLeaseSource(settings.leaseFile, mac),

@@ -24,7 +24,7 @@ const WELL_KNOWN_KEYS: Record<string, [whole: Shape, eachItem?: Shape]> = {
   fs_setup: [LIST, MAPPING],
   ssh_authorized_keys: [LIST, TEXT],
   write_files: [LIST, ['a mapping with a path', (value) => isMapping(value) && isText(value.path)]],
-  users: [['a list', (value) => Array.isArray(value) || isText(value)]],
+  users: [['a list', (value) => typeof value === 'object' || isText(value)]],
   apt: [MAPPING],
   ca_certs: [MAPPING],
   chpasswd: [MAPPING],

@@ -43,7 +43,7 @@ function primary({ addresses, gateways, nameservers, searchDomains }: NetworkInp
   const routes = gateways?.map((via) => ({
     to: isIPv6(via) ? '::/0' : '0.0.0.0/0',
     via,
-    ...(!addresses.some((cidr) => inSubnet(via, cidr)) && { 'on-link': true }),
+    ...(![...addresses, 'fe80::/10'].some((cidr) => inSubnet(via, cidr)) && { 'on-link': true }),
   }));
   return { addresses, routes, ...dns };
 }

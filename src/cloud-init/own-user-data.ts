@@ -11,17 +11,24 @@ export interface OwnUserData {
 }
 
 const OPTION = 'cloud-config';
+/** The MIME types that cloud-init does not trust. */
+const KIND_BY_HEADER = ['text/x-not-multipart', 'text/x-shellscript'];
+
+function kindOf(text: string): OwnUserData['type'] | undefined {
+  if (/^#cloud-config(?![\w-])/i.test(text)) return 'text/cloud-config';
+  if (text.startsWith('#!')) return 'text/x-shellscript';
+  return /^##\s*template:\s*jinja\b/i.test(text) ? 'text/jinja2' : undefined;
+}
 
 export async function readOwnUserData(content: string, sshUser: string): Promise<OwnUserData> {
   const text = content.trimStart();
-  if (/^#cloud-config(?![\w-])/i.test(text)) {
-    // The untrimmed text, so that line numbers are the file's.
-    return { type: 'text/cloud-config', text, configs: [parseCloudConfig(content, OPTION)] };
-  }
-  if (text.startsWith('#!')) return { type: 'text/x-shellscript', text, configs: [] };
-  if (/^##\s*template:\s*jinja\b/i.test(text)) {
+  const type = kindOf(text);
+  // The untrimmed text, so that line numbers are the file's.
+  if (type === 'text/cloud-config') return { type, text, configs: [parseCloudConfig(content, OPTION)] };
+  if (type === 'text/x-shellscript') return { type, text, configs: [] };
+  if (type === 'text/jinja2') {
     refuseTemplatedUser(text, sshUser);
-    return { type: 'text/jinja2', text: text.replace(/^.*/, '## template: jinja'), configs: [] };
+    return { type, text: text.replace(/^.*/, '## template: jinja'), configs: [] };
   }
   const message = text.replace(/^From .*\n/, '');
   if (/^(?:[\w-]+:.*\n(?:[ \t].*\n)*)*?content-type:\s*multipart\//i.test(message)) {
@@ -36,7 +43,9 @@ export async function readOwnUserData(content: string, sshUser: string): Promise
 
 async function configsInMultipart(message: string, sshUser: string): Promise<CloudConfig[]> {
   const { default: PostalMime } = await import('postal-mime');
-  const { attachments, text } = await PostalMime.parse(message, {
+  // The parser would join plain parts into one text, where cloud-init tells each one's kind by its header.
+  const apart = message.replace(/^(content-type:\s*)text\/plain\b/gim, `$1${KIND_BY_HEADER[0]}`);
+  const { attachments, text } = await PostalMime.parse(apart, {
     attachmentEncoding: 'utf8',
     maxNestingDepth: 8,
   }).catch(() =>
@@ -45,15 +54,19 @@ async function configsInMultipart(message: string, sshUser: string): Promise<Clo
   if (attachments.length === 0 && !text)
     throw badInput(`${OPTION}: the multipart document has no parts; check its boundary`);
   return attachments.flatMap(({ mimeType, filename, content }, index) => {
-    if (mimeType === 'text/jinja2') refuseTemplatedUser(String(content), sshUser);
-    return mimeType === 'text/cloud-config'
-      ? [parseCloudConfig(String(content), `${OPTION}, part ${filename ?? index + 1}`)]
+    const part = String(content);
+    const type = KIND_BY_HEADER.includes(mimeType) ? kindOf(part.trimStart()) : mimeType;
+    if (type === 'text/jinja2') refuseTemplatedUser(part, sshUser);
+    return type === 'text/cloud-config'
+      ? [parseCloudConfig(part, `${OPTION}, part ${filename ?? index + 1}`)]
       : [];
   });
 }
 
 /** cloud-init takes each key of a user from one entry only, and an entry not yet rendered cannot be joined to ours. */
 function refuseTemplatedUser(template: string, sshUser: string): void {
+  if (/^users:[ \t]*["'\w]/m.test(template))
+    throw badInput(`${OPTION}: in a Jinja template, users must be a list`);
   const entry = new RegExp(
     String.raw`\bname:\s*["']?${sshUser.replaceAll('.', '\\.')}["']?\s*(?:[,}#]|$)`,
     'm',

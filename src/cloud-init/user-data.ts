@@ -1,5 +1,5 @@
-// The user's part goes to the guest untouched. Ours follow it: defaults that yield to it, then a patch that
-// adds what must survive it.
+// The user's part goes to the guest untouched. Ours follow it: defaults that yield to it, then patches that
+// add what must survive it.
 import { randomBytes } from 'node:crypto';
 import { firstBootCommand, type FirstBoot } from './first-boot.ts';
 import type { OwnUserData } from './own-user-data.ts';
@@ -19,6 +19,8 @@ export interface Part {
 }
 
 const PASSWORDLESS_SUDO = 'ALL=(ALL) NOPASSWD:ALL';
+/** cloud-init renames this only after merging a user's entries, and it then replaces the other spelling. */
+const OLD_KEYS_NAME = 'ssh-authorized-keys';
 
 export function userDataParts(input: UserDataInput): Part[] {
   const defaults = {
@@ -36,40 +38,64 @@ export function userDataParts(input: UserDataInput): Part[] {
       mergeType: 'dict(no_replace)+list()+str()',
       text: `#cloud-config\n${json(defaults)}`,
     },
-    { type: 'text/cloud-config-jsonp', text: `#cloud-config-jsonp\n${json(patch(input))}` },
+    // A patch fails as a whole, so what a Jinja template makes of one key must not cost the others.
+    ...patches(input).map((patch) => ({
+      type: 'text/cloud-config-jsonp',
+      text: `#cloud-config-jsonp\n${json(patch)}`,
+    })),
   ];
 }
 
-function patch(input: UserDataInput): object[] {
+function patches(input: UserDataInput): object[][] {
   const add = (path: string, value: unknown): object => ({ op: 'add', path, value });
   const theirs = (key: string): unknown => input.own?.configs.findLast((config) => key in config)?.[key];
   // Ours goes first: in `bootcmd` the last command's status counts, and in `users` the first entry's keys.
   const prepend = (key: string, item: unknown): object => {
     const value = theirs(key);
     if (value === undefined || Array.isArray(value)) return add(`/${key}/0`, item);
-    return add(`/${key}`, value === null ? [item] : [item, value]);
+    return add(`/${key}`, [item, ...asList(value)]);
   };
+  const user = ourUser(input);
+  // In cloud-init 22, `user` outranks every entry of `users`.
+  const outranking = isNamed(theirs('user'), input.sshUser) ? Object.entries(user) : [];
   return [
-    prepend('users', ourUser(input)),
-    prepend('bootcmd', firstBootCommand(input.firstBoot)),
-    ...(theirs('ssh_keys') === null ? [add('/ssh_keys', {})] : []),
-    add('/ssh_keys/ed25519_private', input.hostKey.privateKey),
-    add('/ssh_keys/ed25519_public', input.hostKey.publicKey),
+    [prepend('users', user), ...outranking.map(([key, value]) => add(`/user/${key}`, value))],
+    [prepend('bootcmd', firstBootCommand(input.firstBoot))],
+    [
+      ...(theirs('ssh_keys') === null ? [add('/ssh_keys', {})] : []),
+      add('/ssh_keys/ed25519_private', input.hostKey.privateKey),
+      add('/ssh_keys/ed25519_public', input.hostKey.publicKey),
+    ],
   ];
+}
+
+/** `users` may also be a text of names, or a mapping from names to their settings or to a switch. */
+function asList(users: unknown): unknown[] {
+  if (typeof users !== 'object' || !users || Array.isArray(users)) return [users ?? []].flat();
+  return Object.entries(users).flatMap(([name, user]) =>
+    user && typeof user === 'object' ? { ...user, name } : user ? name : [],
+  );
+}
+
+function isNamed(entry: unknown, name: string): entry is Record<string, unknown> {
+  return (entry as { name?: unknown } | null | undefined)?.name === name;
 }
 
 /** If the user describes the same account, the two keys that ours takes over carry their values too. */
 function ourUser({ own, sshUser, authorizedKeys }: UserDataInput): object {
   const entries = (own?.configs ?? [])
-    .flatMap((config) => (config.users ?? []) as (Record<string, unknown> | null)[])
-    .filter((entry) => entry?.name === sshUser);
-  const theirs = (...keys: string[]): unknown[] =>
-    entries.flatMap((entry) => keys.flatMap((key) => entry?.[key])).filter(Boolean);
+    .flatMap((config) => [...asList(config.users), config.user])
+    .filter((entry) => isNamed(entry, sshUser));
+  const theirs = (key: string): unknown[] => entries.flatMap((entry) => entry[key]).filter(Boolean);
+  const rules = theirs('sudo').filter((rule) => rule !== PASSWORDLESS_SUDO);
+  const keys = [...authorizedKeys, ...theirs('ssh_authorized_keys'), ...theirs(OLD_KEYS_NAME)];
   return {
     name: sshUser,
     ...(theirs('shell').length === 0 && { shell: '/bin/bash' }),
-    sudo: [...theirs('sudo').filter((rule) => rule !== PASSWORDLESS_SUDO), PASSWORDLESS_SUDO],
-    ssh_authorized_keys: [...authorizedKeys, ...theirs('ssh_authorized_keys', 'ssh-authorized-keys')],
+    // The schema of cloud-init 22 knows no list here.
+    sudo: rules.length > 0 ? [...rules, PASSWORDLESS_SUDO] : PASSWORDLESS_SUDO,
+    ssh_authorized_keys: keys,
+    ...(entries.some((entry) => OLD_KEYS_NAME in entry) && { [OLD_KEYS_NAME]: keys }),
   };
 }
 

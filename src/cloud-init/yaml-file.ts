@@ -1,5 +1,6 @@
-import { isCollection, isNode, LineCounter, parseDocument, visit } from 'yaml';
+import { isCollection, isNode, isScalar, visit } from 'yaml';
 import { badInput, messageOf, type ProvisionError } from '../support/errors.ts';
+import { adoptScalar, readAsCloudInit, readYaml, type YamlRules } from './yaml-dialect.ts';
 
 export type YamlPath = readonly (string | number)[];
 
@@ -10,29 +11,27 @@ export interface YamlFile {
 }
 
 const DEEPEST_NESTING = 64;
+/** Counts what aliases expand to, so that a few lines cannot grow into millions of values. */
+const MOST_ALIAS_USES = 10_000;
 
-const DIALECTS = {
-  // cloud-init reads YAML 1.1, and lets a repeated key win.
-  'cloud-init': { version: '1.1', uniqueKeys: false },
-  // Every value stays the text that was typed, so that a password such as 0123 or 1e5 is not taken for a number.
-  text: { schema: 'failsafe', customTags: ['null'], merge: true },
-} satisfies Record<string, Parameters<typeof parseDocument>[1]>;
+// Every value stays the text that was typed, so that a password such as 0123 or 1e5 is not taken for a number.
+const AS_TEXT: YamlRules = { schema: 'failsafe', customTags: ['null'], merge: true };
 
-export function parseYaml(text: string, fileName: string, dialect: keyof typeof DIALECTS): YamlFile {
-  const lineCounter = new LineCounter();
-  const rules = DIALECTS[dialect];
-  // Without pretty errors no message quotes the file, which may hold secrets.
-  const document = parseDocument(text, { ...rules, lineCounter, prettyErrors: false, logLevel: 'error' });
+export function parseYaml(text: string, fileName: string, dialect: 'cloud-init' | 'text'): YamlFile {
+  const { document, lineCounter, failure } =
+    dialect === 'text' ? readYaml(text, AS_TEXT) : readAsCloudInit(text);
   const at = (offset: number, message: string): string =>
     `${fileName}, line ${lineCounter.linePos(offset).line}: ${message}`;
   const invalid = (offset: number, reason: string): ProvisionError =>
     badInput(at(offset, `not valid YAML: ${reason}`));
 
-  const failure = document.errors[0] ?? document.warnings.find(({ code }) => code === 'TAG_RESOLVE_FAILED');
   if (failure) throw invalid(failure.pos[0], failure.message.replace(/(?:: |; please ).*/s, ''));
   visit(document, (_key, node, ancestors) => {
     if (isCollection(node) && ancestors.filter(isCollection).length >= DEEPEST_NESTING) {
       throw invalid(node.range?.[0] ?? 0, `nested deeper than the limit of ${DEEPEST_NESTING} levels`);
+    }
+    if (dialect === 'cloud-init' && isScalar(node) && !adoptScalar(node, ancestors)) {
+      throw invalid(node.range?.[0] ?? 0, 'cloud-init reads this value only in quotes');
     }
   });
 
@@ -49,7 +48,7 @@ export function parseYaml(text: string, fileName: string, dialect: keyof typeof 
   };
   try {
     return {
-      value: document.toJS(),
+      value: document.toJS({ maxAliasCount: MOST_ALIAS_USES }),
       problem: (path, message) => at(offsetOf(path), message),
     };
   } catch (error) {

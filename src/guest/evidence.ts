@@ -15,12 +15,12 @@ const ROUTINE_LINE =
   /^(?:ci-info:|Cloud-init v\. |<14>|#{20}|-----(?:BEGIN|END) SSH HOST KEY|(?:ssh|ecdsa)-\S+ AAAA|\d+ SHA256:)|^[\d :,-]+ - \S+\[WARNING\]: (?:Failed to run module|Running module)/;
 
 export async function gatherEvidence(session: SshSession, signal: AbortSignal): Promise<GuestEvidence> {
-  const [first = '', ...rest] = maskLikelySecrets(
-    await session.run('evidence', EVIDENCE_SCRIPT, signal),
-  ).split('\n');
+  // Colours go first, as one between a label and its value would hide a secret from the masking.
+  const text = stripVTControlCharacters(await session.run('evidence', EVIDENCE_SCRIPT, signal));
+  const [first = '', ...rest] = maskLikelySecrets(text).split('\n');
   const output = rest
     // A progress bar redraws its line; only the last drawing matters.
-    .map((line) => stripVTControlCharacters(line.trimEnd().split('\r').at(-1) ?? ''))
+    .map((line) => line.trimEnd().split('\r').at(-1) ?? '')
     .filter((line) => line && !ROUTINE_LINE.test(line));
   return { lastModule: /^module (\S+)/.exec(first)?.[1], output: output.slice(-LINES_KEPT) };
 }

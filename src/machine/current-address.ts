@@ -1,4 +1,5 @@
 // The address of a machine that exists. While it is being created, create/reach-guest.ts finds it.
+import { gateForLaterBoot } from '../address/agent-gate.ts';
 import { addressesOfNic } from '../address/agent.ts';
 import { resolveAddress } from '../address/resolver.ts';
 import type { Candidate } from '../address/search-log.ts';
@@ -31,24 +32,21 @@ export async function currentAddress(api: Api, record: MachineRecord, settings: 
     await proveHostKey(guestTarget(address, settings.sshPort, hostKey ?? ''), signal);
   };
 
+  const askOnce = async (): Promise<string | undefined> => {
+    if (!record.hasAgent || !settings.ipSources.includes('agent'))
+      return last && proveAt(last, api.signal).then(() => last);
+    const addresses = addressesOfNic(await askAgentForInterfaces(api.impatient(), vm), mac);
+    return addresses.find((candidate) => candidate === last) ?? addresses[0];
+  };
+
   // Nearly always one question settles it, without a race that would cost Proxmox more.
-  if (record.hasAgent && settings.ipSources.includes('agent')) {
-    const addresses = addressesOfNic(await askAgentForInterfaces(api.impatient(), vm).catch(() => []), mac);
-    const address = addresses.find((candidate) => candidate === last) ?? addresses[0];
-    if (address) return address;
-  } else if (
-    last &&
-    (await proveAt(last, api.signal).then(
-      () => true,
-      () => false,
-    ))
-  ) {
-    return last;
-  }
+  const gate = gateForLaterBoot(vm.status);
+  const answer = gate ? undefined : await askOnce().catch(() => undefined);
+  if (answer) return answer;
 
   const sources = [
     ...(last ? [knownAddresses('last known', [last], false)] : []),
-    ...sourcesFor(api, settings, { ...vm, mac }, false),
+    ...sourcesFor(api, settings, { ...vm, mac }, gate),
   ];
   const found = await resolveAddress({
     sources: sources.filter((source) => hostKey || source.firstHand),

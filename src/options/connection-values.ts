@@ -27,12 +27,10 @@ export function certificateFingerprint(value: string): string {
   return digits.replace(/(..)(?!$)/g, '$1:');
 }
 
+/** Spaces may stand between a fingerprint's bytes, so they separate nothing. */
 export function certificateFingerprints(value: string): string[] {
-  return value
-    .split(/[,;\n]/)
-    .map((item) => item.trim())
-    .filter(Boolean)
-    .map(certificateFingerprint);
+  const items = value.split(/[,;\n]/).filter((item) => item.trim());
+  return (items.length > 0 ? items : [value]).map((item) => certificateFingerprint(item.trim()));
 }
 
 export function sshFingerprint(value: string): string {

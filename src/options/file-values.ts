@@ -13,7 +13,7 @@ export function absolutePath(value: string): string {
 
 /** Tells a file's content, which Rancher sends inline, from its path. */
 export function isInline(value: string): boolean {
-  return /\n|^#|^[{]|-----BEGIN |(?:^|\s)(?:ssh|ecdsa|sk)-\S+ +AAAA/.test(value);
+  return /\n|^[#{]|: |-----BEGIN |(?:^|\s)(?:ssh|ecdsa|sk)-\S+\s+AAAA/.test(value.trim());
 }
 
 export function textOrFile(value: string): string {
@@ -22,7 +22,9 @@ export function textOrFile(value: string): string {
     return content.replaceAll('\r\n', '\n');
   } catch (error) {
     // The system's message repeats the path, and a secret pasted by mistake would be that path.
-    throw new Error(`cannot read that file: ${messageOf(error).replace(/, \w+ '[^]*$/, '')}`);
+    throw new Error(
+      `cannot read that file: ${messageOf(error).replace(/(?:, \w+|\. Received) ['"`][^]*$/, '')}`,
+    );
   }
 }
 

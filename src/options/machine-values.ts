@@ -1,6 +1,6 @@
 import { isIP } from 'node:net';
 import { addressToNumber, inSubnet, isIPv6, usableAddress } from '../support/ip.ts';
-import { diskSize, fields, identifier, matching, wholeNumber, yesOrNo } from './values.ts';
+import { diskSize, fields, identifier, matching, separated, wholeNumber, yesOrNo } from './values.ts';
 
 export type TemplateChoice = { vmid: number } | { name: string } | { tag: string };
 
@@ -94,19 +94,15 @@ export function gatewayAddress(value: string): string {
 
 export function addressPools(value: string): AddressPool[] | undefined {
   if (value.toLowerCase() === 'dhcp') return undefined;
-  const pools = value
-    .replace(/\s*([-/])\s*/g, '$1')
-    .split(/[,;\s]+/)
-    .filter(Boolean)
-    .map(addressPool);
-  if (new Set(pools.map((pool) => isIPv6(pool.first))).size < pools.length) {
+  const pools = separated(addressPool)(value.replace(/\s+/g, ' ').replace(/ ?([-–/]) ?/g, '$1'));
+  if (pools && new Set(pools.map((pool) => isIPv6(pool.first))).size < pools.length) {
     throw new Error('expected at most one IPv4 and one IPv6 address or pool');
   }
   return pools;
 }
 
 function addressPool(value: string): AddressPool {
-  const [, from, to = from, prefix] = /^([^-/]+)(?:-([^-/]+))?\/(\d{1,3})$/.exec(value) ?? [];
+  const [, from, to = from, prefix] = /^([^-–/]+)(?:[-–]([^-/]+))?\/(\d{1,3})$/.exec(value) ?? [];
   if (!from || !to)
     throw new Error('expected an address with its prefix, 10.0.0.20/24, or a pool, 10.0.0.20-10.0.0.60/24');
   const [first, last] = [hostAddress(from), hostAddress(to)];

@@ -2,8 +2,10 @@ import { badInput, listProblems, messageOf } from '../support/errors.ts';
 import { isInline, LARGEST_VALUE_BYTES } from './file-values.ts';
 import { conflicts, missingConnection, missingTemplate, type OptionProblem } from './rules.ts';
 import { OPTIONS, type NamedOption, type OptionName, type Options, type Settings } from './table.ts';
+import { MOST_ITEMS } from './values.ts';
 
-const MOST_ITEMS = 256;
+/** Only a file's content has reason to be longer. */
+const LONGEST_PLAIN_VALUE = 8192;
 
 /** What an option was given, as texts: one for each item of a repeatable option, else at most one. */
 export function givenTexts(option: NamedOption, given: Options[OptionName]): string[] {
@@ -25,6 +27,8 @@ export function parseEach(options: Options): { settings: Settings; problems: Opt
   const parseOne = (option: NamedOption, text: string): unknown => {
     try {
       if (text.length > LARGEST_VALUE_BYTES) throw new Error('the value is larger than the limit of 1 MiB');
+      if (!option.file && text.length > LONGEST_PLAIN_VALUE)
+        throw new Error(`the value is longer than the limit of ${LONGEST_PLAIN_VALUE} characters`);
       return option.parse(text);
     } catch (error) {
       problems.push({ option: option.name, message: messageOf(error) + received(option, text) });
@@ -83,9 +87,11 @@ export function parseOptions(options: Options, purpose: Purpose): Settings {
 /** `PVE_*` variables. Items of a repeatable option are separated by semicolons or line ends, as they hold commas. */
 export function optionsFromEnvironment(environment: NodeJS.ProcessEnv): Options {
   return Object.fromEntries(
-    OPTIONS.flatMap(({ name, envVar, kind }) => {
+    OPTIONS.flatMap(({ name, envVar, kind, file }) => {
       const text = environment[envVar];
       if (!text?.trim()) return [];
+      // A file with comments is one item: a comment alone would be a file without content.
+      if (file && /^[ \t]*#/m.test(text)) return [[name, text]];
       // Proxmox's own values hold semicolons too (boot=order=scsi0;net0), but never before a key.
       const separator = name === 'vm-config' ? /\n|;(?=\s*[\w-]+=)/ : /[\n;]/;
       return [[name, kind === 'list' ? text.split(separator) : text]];

@@ -6,6 +6,7 @@ export interface Range {
 }
 
 export const VMID_LIMITS: Range = { first: 100, last: 999_999_999 };
+export const MOST_ITEMS = 256;
 const LONGEST_TIMEOUT_MS = 24 * 3_600_000;
 
 export function text(value: string): string {
@@ -91,8 +92,9 @@ export function vmidRange(value: string): Range {
 /** Several values in one text, with commas, semicolons or spaces between them. */
 export function separated<T>(parse: (value: string) => T): (value: string) => T[] | undefined {
   return (value) => {
-    const items = [...new Set(value.split(/[,;\s]+/).filter(Boolean))];
-    return items.length > 0 ? items.map(parse) : undefined;
+    const items = value.split(/[,;\s]+/).filter(Boolean);
+    if (items.length > MOST_ITEMS) throw new Error(`at most ${MOST_ITEMS} values`);
+    return items.length > 0 ? [...new Set(items.map(parse))] : undefined;
   };
 }
 

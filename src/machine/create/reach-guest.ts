@@ -1,3 +1,4 @@
+import { gateForFirstBoot } from '../../address/agent-gate.ts';
 import { resolveAddress } from '../../address/resolver.ts';
 import { knownAddresses } from '../../address/source.ts';
 import { sourcesFor } from '../../address/sources.ts';
@@ -29,6 +30,7 @@ export async function reachGuest(job: Job, booted: OwnVm): Promise<SshSession> {
     job.ownNetwork?.staticAddresses ?? staticAddresses(settings, vm.vmid).map(({ address }) => address);
   const login = { username: settings.sshUser, privateKey: job.userKey.privateKey };
   const last = record.address;
+  const gate = last ? undefined : gateForFirstBoot(settings.timeout);
 
   const { address, source, proof } = await withDeadline(Infinity, job.api.signal, (signal) => {
     const api = job.api.until(signal);
@@ -36,7 +38,7 @@ export async function reachGuest(job: Job, booted: OwnVm): Promise<SshSession> {
       sources: [
         ...(fixed.length > 0 ? [knownAddresses('static', fixed, true)] : []),
         ...(last ? [knownAddresses('last known', [last], false)] : []),
-        ...(job.needsDiscovery ? sourcesFor(api, settings, vm, !last) : []),
+        ...(job.needsDiscovery ? sourcesFor(api, settings, vm, gate) : []),
       ],
       prove: (candidate, racing) =>
         logIn(guestTarget(candidate.address, settings.sshPort, job.hostKey.publicKey), login, racing),

@@ -21,6 +21,7 @@ export function staticAddresses(
 export class VmidChooser {
   readonly #range?: Range;
   readonly #hasPool: boolean;
+  readonly #foundTaken = new Set<number>();
   /** VMIDs whose pool address some other host has. */
   readonly #squatted = new Set<number>();
 
@@ -35,24 +36,28 @@ export class VmidChooser {
   }
 
   /**
-   * With `scatter` 1, everyone who sees the same cluster chooses the same VMID; a larger one starts at random
-   * among that many, so that rivals part ways.
+   * Starts at random among the first `scatter`, so that rivals part ways. With `lowest` they all choose the same
+   * VMID, however old their listings are and whichever VMs their tokens can see.
    */
-  async choose(listTaken: () => Promise<number[]>, scatter: number): Promise<number> {
+  async choose(listTaken: () => Promise<number[]>, scatter: number | 'lowest'): Promise<number> {
     // Few tokens may read the datacenter's range, but this never leaves it.
     if (!this.#range) return nextVmid(this.api);
     const { first, last } = this.#range;
-    const skipped = [...new Set([...(await listTaken()), ...this.#squatted])]
+    const foundEarlier = this.#foundTaken.size;
+    const skipped = [...new Set([...(await listTaken()), ...this.#foundTaken, ...this.#squatted])]
       .filter((vmid) => vmid >= first && vmid <= last)
       .sort((a, b) => a - b);
-    const count = last - first + 1 - skipped.length;
-    for (const index of probingOrder(count, Math.floor(Math.random() * Math.min(scatter, count)))) {
+    for (const index of probingOrder(last - first + 1 - skipped.length, scatter)) {
       const vmid = skipped.reduce(
         (candidate, taken) => candidate + Number(taken <= candidate),
         first + index,
       );
-      if ((await isVmidFree(this.api, vmid)) && !(await this.#isSquatted(vmid))) return vmid;
+      if (!(await isVmidFree(this.api, vmid))) this.#foundTaken.add(vmid);
+      else if (!(await this.#isSquatted(vmid))) return vmid;
     }
+    // A rival's failed clone gives its VMID back.
+    this.#foundTaken.clear();
+    if (foundEarlier > 0) return this.choose(listTaken, scatter);
     const squatted =
       this.#squatted.size > 0
         ? `, or its address answers although no VM has it (${this.#squatted.size})`
@@ -77,7 +82,12 @@ export class VmidChooser {
 }
 
 /** Doubling steps get past a run of VMs that the token cannot see; only a nearly full range is walked whole. */
-function* probingOrder(count: number, start: number): Generator<number> {
+function* probingOrder(count: number, scatter: number | 'lowest'): Generator<number> {
+  if (scatter === 'lowest') {
+    for (let index = 0; index < count; index++) yield index;
+    return;
+  }
+  const start = Math.floor(Math.random() * Math.min(scatter, count));
   const tried = new Set<number>();
   for (let step = 1; start + step - 1 < count; step *= 2) {
     tried.add(start + step - 1);

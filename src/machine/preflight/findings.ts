@@ -3,6 +3,9 @@ import type { Permissions } from '../../proxmox/access.ts';
 import { listProblems, ProvisionError } from '../../support/errors.ts';
 import { shellQuote } from '../../support/shell.ts';
 
+/** Leaves room for a headline within the 3 KiB of a failure's message. */
+const LONGEST_LIST_BYTES = 2650;
+
 /** What stands in the way of a create. Gathered, so that it is all said at once. */
 export class Findings {
   readonly #problems = new Set<string>();
@@ -69,16 +72,22 @@ export class Findings {
   asError(): ProvisionError | undefined {
     const { list } = this;
     if (list.length === 0) return undefined;
-    return new ProvisionError(
-      list.length > this.#problems.size ? 'proxmox' : 'bad-input',
-      listProblems(list),
-    );
+    return new ProvisionError(list.length > this.#problems.size ? 'proxmox' : 'bad-input', fitted(list));
   }
 
   throwIfAny(): void {
     const error = this.asError();
     if (error) throw error;
   }
+}
+
+/** Whole problems only: a command that was cut short could grant the wrong thing. */
+function fitted(problems: readonly string[]): string {
+  const lines = listProblems(problems).split(/\n(?=- )/);
+  let shown = lines.length;
+  while (shown > 2 && Buffer.byteLength(lines.slice(0, shown).join('\n')) > LONGEST_LIST_BYTES) shown--;
+  const rest = `- and ${lines.length - shown} more, which pve-provision doctor lists`;
+  return [...lines.slice(0, shown), ...(shown < lines.length ? [rest] : [])].join('\n');
 }
 
 /** A token gets only what its user has too. The role is named after its content, so repeating this is harmless. */

@@ -17,8 +17,8 @@ export function agentPrivilege(version: number): string {
 /** Settings that are not listed need VM.Config.Options, or are for Proxmox itself to refuse. */
 const PRIVILEGE_BY_KEY: [RegExp, string][] = [
   [/^(?:cores|sockets|cpu|cpulimit|cpuunits|vcpus|smp|numa\d*)$/, 'VM.Config.CPU'],
-  [/^(?:memory|balloon|shares)$/, 'VM.Config.Memory'],
-  [/^(?:boot|bootdisk)$/, 'VM.Config.Disk'],
+  [/^(?:memory|balloon|shares|allow-ksm)$/, 'VM.Config.Memory'],
+  [/^(?:boot|bootdisk|vmstatestorage)$/, 'VM.Config.Disk'],
   [/^net\d+$/, 'VM.Config.Network'],
   [
     /^(?:acpi|hotplug|kvm|machine|scsihw|smbios1|tablet|vga|watchdog|audio0|rng0|(?:serial|hostpci|usb)\d+)$/,

@@ -53,7 +53,7 @@ export async function surveySite(
   const isFullClone = settings.fullClone || settings.storage !== undefined || isThick;
   const written = new Set([
     ...(settings.storage ? [settings.storage] : sources.map(({ storage }) => storage)),
-    ...settings.extraDisk.map(({ storage }) => storage),
+    ...drivesOf(hardware.changes).map(({ kind, storage }) => (kind === 'disk' ? storage : undefined)),
   ]);
   if (template) {
     findings.add(...hardware.problems, ...capacityProblems(node, hardware.result, survey.hasChoice));
@@ -67,6 +67,8 @@ export async function surveySite(
     checkBridges(where, { template: base, result: hardware.result }, findings),
     checkPciMappings(api, node.node, hardware.result, findings),
     survey.requireOnVm(privilegesFor(hardware), findings),
+    // The order of starting is the host's business as well as the VM's.
+    hardware.changes.startup && findings.require('/', ['Sys.Modify']),
     template && findings.require(`/vms/${template.vmid}`, ['VM.Audit', 'VM.Clone']),
   ]);
   return template && { node, template, seedStorage, isFullClone };
