@@ -6,6 +6,12 @@ export const HELPER_FLAG = '/run/pve-first-boot';
 /** Printed into cloud-init's output log, to tell this machine's output from its template's. */
 export const FIRST_BOOT_LINE = 'docker-machine-driver-pve: first boot';
 
+/**
+ * Asking a silent agent blocks an API worker, and reading a VM's traffic counter does not. So once its agent
+ * can answer, the guest sends more than this, in frames to its own MAC that go no further than the bridge.
+ */
+export const AGENT_READY_BYTES = 100_000;
+
 export interface FirstBoot {
   /** Whether to answer on the agent's port while no real agent is installed. */
   standIn: boolean;
@@ -39,6 +45,24 @@ def announce():
 
 def agent_installed():
     return any(os.path.exists(d + "/qemu-ga") for d in ("/usr/sbin", "/usr/bin", "/usr/local/sbin", "/usr/local/bin"))
+
+def agent_started():
+    units = "/run/systemd/units"
+    return os.path.lexists(units + "/invocation:qemu-guest-agent.service") if os.path.isdir(units) else agent_installed()
+
+def signal_agent_ready():
+    for _, name in socket.if_nameindex():
+        try:
+            if os.path.exists("/sys/class/net/%s/device" % name):
+                with socket.socket(socket.AF_PACKET, socket.SOCK_RAW) as link:
+                    link.bind((name, 0))
+                    frame = (link.getsockname()[4] * 2 + b"\x88\xb5").ljust(500, b"\0")  # an ethertype for local use
+                    for _ in range(${AGENT_READY_BYTES} // 400):
+                        link.send(frame)
+                return True
+        except OSError:  # the NIC is down
+            pass
+    return False
 
 def interfaces():
     found = {}
@@ -74,12 +98,14 @@ def serve(port, pending):
     os.write(port, b"".join(answer(json.loads(line.decode())) for line in lines if line.strip()))
     return pending
 
-port, pending, announced = None, b"", 0
+port, pending, announced, signalled = None, b"", 0, not port_path
 deadline = time.monotonic() + int(lifetime)
 while time.monotonic() < deadline and not os.path.getsize("${HELPER_FLAG}"):
     if time.monotonic() - announced > 1:
         announced = time.monotonic()
         announce()
+    if not signalled and (port is not None or agent_started()):
+        signalled = signal_agent_ready()
     try:
         if port_path and not agent_installed():
             if port is None:
