@@ -21,6 +21,8 @@ export interface ConfigFile {
   groups: Group[];
 }
 
+const GROUP_KEYS = ['count', 'names'];
+
 export function readConfigFile(path: string): ConfigFile {
   let text: string;
   try {
@@ -61,12 +63,13 @@ class ConfigReader {
       const repeated = machines.find((machine) => seen.size === seen.add(machine).size);
       if (repeated) this.#complain([...path, name], `the name ${repeated} is used twice`);
     }
+    this.#problems.sort(new Intl.Collator('en', { numeric: true }).compare);
     if (this.#problems.length > 0) throw badInput(listProblems(this.#problems));
     return { shared, groups };
   }
 
   #group(name: string, body: unknown, path: YamlPath): Group {
-    const { options, own } = this.#section(body, path, ['count', 'names']);
+    const { options, own } = this.#section(body, path, GROUP_KEYS);
     const [count, names] = [own.get('count'), own.get('names')];
     let machines = names ? listedNames(names.value) : [name];
     if (count && names) this.#complain(count.path, 'give count or names, not both');
@@ -94,7 +97,8 @@ class ConfigReader {
       const at = [...path, key];
       const name = known.find((candidate) => spelling(candidate) === spelling(key));
       const option = OPTIONS.find((candidate) => candidate.name === name);
-      if (!name)
+      if (!name && GROUP_KEYS.includes(key)) this.#complain(at, `${key} belongs in a group, under groups`);
+      else if (!name)
         this.#complain(
           at,
           `unknown key "${key.slice(0, 60)}"; did you mean "${closest(key.slice(0, 60).toLowerCase(), known)}"?`,

@@ -4,6 +4,7 @@ import { hasRecord } from '../machine/directory.ts';
 import { HardwarePlan } from '../machine/hardware.ts';
 import { maskKnown, maskLikelySecrets } from '../support/secrets.ts';
 import type { Invocation } from './invocation.ts';
+import { maskUserData } from './mask-user-data.ts';
 import type { Order } from './orders.ts';
 import { printJson, reportFailures } from './output.ts';
 import { plainNarrator } from './progress.ts';
@@ -19,7 +20,7 @@ interface ShownPlan {
     seedStorage: string;
     changes: Record<string, string>;
   }[];
-  userData: { type: string; text: string }[];
+  userData: { type: string; text: string; isYours: boolean }[];
 }
 
 /** Runs preflight once for each set of machines that share their options, and prints what it would do. */
@@ -66,19 +67,12 @@ async function planFor(batch: [Order, ...Order[]], { signal, debug }: Invocation
       changes: Object.fromEntries([...further, ...shown]),
     };
   });
-  const userData = userDataOf(plan, []).map(({ type, text }) => ({
+  const userData = userDataOf(plan, []).map(({ type, text }, index) => ({
     type,
-    text: maskKnown(maskEncoded(maskLikelySecrets(text)), plan.secrets),
+    isYours: index === 0 && plan.ownUserData !== undefined,
+    text: maskKnown(maskUserData(text), plan.secrets),
   }));
   return { machines: batch.map((order) => order.name), pool: plan.pool, nodes, userData };
-}
-
-/** Base64 hides a secret from masking, but not from the reader. */
-function maskEncoded(text: string): string {
-  return text.replace(
-    /(?<![\w+/])(?!AAAA)[A-Za-z0-9+/]{60,}(?:\n *[A-Za-z0-9+/]+(?==*$))*={0,2}/gm,
-    '********',
-  );
 }
 
 function printPlan({ machines, pool, nodes, userData }: ShownPlan): void {
@@ -89,6 +83,16 @@ function printPlan({ machines, pool, nodes, userData }: ShownPlan): void {
     console.log(`  on ${node}: a ${clone} clone of template ${template}, with its seed on ${seedStorage}`);
     for (const [key, value] of Object.entries(changes)) console.log(`    ${key}: ${value}`);
   }
-  for (const { type, text } of userData) console.log(`\n--- user-data, ${type} ---\n${text.trimEnd()}`);
-  console.log();
+  for (const { text } of userData.filter(({ isYours }) => isYours))
+    console.log(`\nYour user-data:\n${text.trimEnd()}`);
+  const ours = userData.filter(({ isYours }) => !isYours).map(({ text }) => abridged(text));
+  console.log(`\nUser-data that the driver adds (--json shows it in full):\n${ours.join('\n')}\n`);
+}
+
+/** The driver's parts are indented JSON that holds whole scripts. */
+function abridged(text: string): string {
+  return text
+    .trimEnd()
+    .replace(/\n\s*(?=\S)/g, ' ')
+    .replace(/^(.{300}).+/, '$1…');
 }

@@ -1,4 +1,4 @@
-const MOST_MACHINES = 1000;
+export const MOST_MACHINES = 1000;
 
 export function machineCount(text: string): number {
   if (!/^\d+$/.test(text.trim()) || Number(text) > MOST_MACHINES)

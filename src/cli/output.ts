@@ -55,10 +55,10 @@ export function printJson(value: unknown): void {
   console.log(JSON.stringify(value, null, 2));
 }
 
-/** YAML 1.1, which Ansible and kubectl read, unless JSON is asked for. */
+/** YAML, unless JSON is asked for. */
 export async function printDocument(value: unknown, json: boolean): Promise<void> {
   if (json) printJson(value);
-  else console.log((await import('yaml')).stringify(value, { version: '1.1', lineWidth: 0 }).trimEnd());
+  else console.log((await import('./yaml-text.ts')).yamlText(value));
 }
 
 export function printTable<Row extends object>(

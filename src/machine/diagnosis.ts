@@ -122,6 +122,9 @@ function setUpChecks(
     ...(findings.list.length === 0
       ? [ok('Privileges', `enough for these options${pool ? `, in pool ${pool}` : ''}`)]
       : []),
+    ...(findings.list.length === 0 && sites.length === 0
+      ? [ok('Storage', 'there is a place for seeds')]
+      : []),
     ...(settings.template
       ? []
       : [note('Template', `none is set; ${visibleTemplates(visibleVms, identity)}`)]),
@@ -145,7 +148,7 @@ async function sourceChecks(
 ): Promise<Check[]> {
   if (!needsDiscovery) return [ok('Address', 'static, so no source is needed')];
   const node = sites[0]?.node.node ?? visibleVms[0]?.node ?? '';
-  const checks = sourcesFor(api, settings, { node, vmid: 0, mac: NOBODYS_MAC }, false).map(async (source) => {
+  const checks = sourcesFor(api, settings, { node, vmid: 0, mac: NOBODYS_MAC }).map(async (source) => {
     const topic = `Address from ${source.name}`;
     if (source.firstHand)
       return ok(topic, 'works on any network; the seed stands in where the image has no agent');
@@ -154,7 +157,7 @@ async function sourceChecks(
       .catch((error: unknown) => ({ isBlind: true, note: messageOf(error) }));
     return isBlind
       ? note(topic, `will not work: ${said}`)
-      : ok(topic, `readable; works if it covers the guests' subnet`);
+      : ok(topic, "readable; works if it covers the guests' subnet");
   });
   const nodeHint = note(
     'Address from the node',

@@ -8,7 +8,7 @@ import type { Context } from '../machine/machine.ts';
 import { creatingUntil, formatMarker, uploadName } from '../machine/marker.ts';
 import { operate } from '../machine/operate.ts';
 import { findVm, requireVm, type OwnVm } from '../machine/ownership.ts';
-import { bareRecord } from '../machine/record.ts';
+import { bareRecord, type MachineRecord } from '../machine/record.ts';
 import { removeSeeds } from '../machine/removal.ts';
 import { secretsOf } from '../options/stored.ts';
 import type { Settings } from '../options/table.ts';
@@ -74,7 +74,15 @@ async function storeImage({ api, record, settings, site, image }: Job): Promise<
   record.seeds = [{ node: site.node, volume }];
   if ('url' in image) {
     api.report('info', `Downloading ${image.fileName} on ${site.node}`);
-    await downloadImage(api, place, { ...image, filename }, percentages(api, 'Downloading'));
+    // Asked again for a file that it has with the right sum, Proxmox downloads nothing.
+    await retry(api.signal, { briefly: ['reply-lost'] }, () =>
+      downloadImage(api, place, { ...image, filename }, percentages(api, 'Downloading')).catch(
+        async (error: unknown) => {
+          if (causedBy(error, 'reply-lost')) await outwaitTasks(api, [site.node], isDownloadFor(record));
+          throw error;
+        },
+      ),
+    );
   } else {
     const open = async function* (): AsyncIterable<Buffer> {
       const { onLogLine } = percentages(api, 'Uploading');
@@ -157,9 +165,13 @@ async function finish(job: Job, vm: OwnVm): Promise<void> {
   }));
 }
 
+function isDownloadFor({ id }: MachineRecord): (task: Task) => boolean {
+  return ({ type, subject }) => type === 'download' && subject.includes(id);
+}
+
 /** A download that went on would bring the file back after rollback had deleted it. */
 function stopDownload({ api: expired, record, site }: Job): Promise<unknown> {
-  const isOurs = ({ type, subject }: Task): boolean => type === 'download' && subject.includes(record.id);
+  const isOurs = isDownloadFor(record);
   return withDeadline(STOP_DOWNLOAD_MS, undefined, async (signal) => {
     const api = expired.until(signal);
     for (const task of (await runningTasks(api, site.node)).filter(isOurs)) await stopTask(api, task);

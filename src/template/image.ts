@@ -6,7 +6,7 @@ import { absolutePath } from '../options/file-values.ts';
 import type { Checksum } from '../proxmox/storage.ts';
 import { badInput, messageOf } from '../support/errors.ts';
 import { fileDigest, fileStart } from '../support/files.ts';
-import { abortable } from '../support/waiting.ts';
+import { abortable, withDeadline } from '../support/waiting.ts';
 
 export const STOCK_IMAGES: Record<string, string> = {
   'debian-12': 'https://cloud.debian.org/images/cloud/bookworm/latest/debian-12-genericcloud-amd64.qcow2',
@@ -97,26 +97,33 @@ async function inspectFile(
 
 /** Distributions publish a list of sums beside their images. */
 async function publishedChecksum(url: URL, fileName: string, signal: AbortSignal): Promise<Checksum> {
-  const { default: axios } = await import('axios');
   const tried: string[] = [];
   for (const list of ['SHA512SUMS', 'SHA256SUMS']) {
     try {
-      const { data } = await axios.get<string>(new URL(list, url).href, {
-        signal,
-        timeout: SUMS_TIMEOUT_MS,
-        maxContentLength: LARGEST_SUMS_BYTES,
-        responseType: 'text',
-      });
-      const lines = data.split('\n').map((line) => line.trim().split(/\s+\*?(?:\.\/)?/));
+      const text = await fetchList(new URL(list, url), signal);
+      const lines = text.split('\n').map((line) => line.trim().split(/\s+\*?(?:\.\/)?/));
       const [digest] = lines.find(([, listed]) => listed === unescape(fileName)) ?? [];
       if (digest) return parseChecksum(digest);
       tried.push(`${list}: does not list it`);
     } catch (error) {
       signal.throwIfAborted();
-      tried.push(`${list}: ${messageOf(error)}`);
+      tried.push(`${list}: ${messageOf((error as Error).cause ?? error)}`);
     }
   }
   throw badInput(
     `no checksum for ${fileName} is published beside it (${tried.join('; ')}); give one with --checksum`,
   );
+}
+
+/** Not through axios, which is bundled without its redirects; mirrors depend on them. */
+function fetchList(url: URL, parent: AbortSignal): Promise<string> {
+  return withDeadline(SUMS_TIMEOUT_MS, parent, async (signal) => {
+    const { ok, status, body } = await fetch(url, { signal });
+    if (!ok) throw new Error(`status ${status}`);
+    let text = '';
+    for await (const part of body?.pipeThrough(new TextDecoderStream()) ?? []) {
+      if ((text += part).length > LARGEST_SUMS_BYTES) throw new Error('larger than the limit of 1 MiB');
+    }
+    return text;
+  });
 }

@@ -1,4 +1,4 @@
-import { createInterface } from 'node:readline/promises';
+import { createInterface } from 'node:readline';
 import { forgetMachine, liveCreator } from '../../machine/directory.ts';
 import { badInput, hasCode, messageOf, ProvisionError } from '../../support/errors.ts';
 import { addOptionFlags, reachesMachines, type Subcommand } from '../invocation.ts';
@@ -20,7 +20,7 @@ export const rm: Subcommand = {
   async run(command, invocation) {
     const { yes, force } = command.opts();
     const names = selectMachines(command.args, invocation);
-    if (names.length > 0 && !yes) await confirm(names);
+    if (names.length > 0 && !yes) await confirm(names, invocation.signal);
     const { failures } = await forEachMachine(names, async (name) => {
       try {
         const creator = liveCreator(storedRecord(name));
@@ -39,15 +39,15 @@ export const rm: Subcommand = {
   },
 };
 
-async function confirm(names: readonly string[]): Promise<void> {
+async function confirm(names: readonly string[], signal: AbortSignal): Promise<void> {
   const what = `${names.join(', ')} and ${names.length > 1 ? 'their' : 'its'} disks`;
   if (!process.stdin.isTTY)
     throw badInput(`this would destroy ${what}; there is no terminal to ask on, so add --yes`);
-  const terminal = createInterface({ input: process.stdin, output: process.stderr });
+  const terminal = createInterface({ input: process.stdin, output: process.stderr, signal });
   const answer = await new Promise<string>((resolve) => {
     // Ctrl-C and Ctrl-D close the prompt without an answer.
     terminal.on('close', () => resolve(''));
-    terminal.question(`Destroy ${what}? [y/N] `).then(resolve, () => resolve(''));
+    terminal.question(`Destroy ${what}? [y/N] `, resolve);
   });
   terminal.close();
   if (!/^y(?:es)?$/i.test(answer.trim())) throw new ProvisionError('interrupted', 'Nothing was removed.');

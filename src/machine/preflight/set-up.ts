@@ -37,11 +37,12 @@ ${grant(`/sdn/zones/localnetwork/${bridge}`, 'DockerMachineNetwork', ['SDN.Use']
 
 # Seeds get a storage of their own. Deleting one takes Datastore.Allocate, which could delete any disk
 # on the same storage; and whoever may use a storage's ISOs can read the secrets in a seed.
-pvesm add dir ${seeds} --path /var/lib/${seeds} --content iso
+# "template create" keeps its image there too, which older versions have no content type for.
+pvesm add dir ${seeds} --path /var/lib/${seeds} --content iso,import ||
+  pvesm add dir ${seeds} --path /var/lib/${seeds} --content iso
 ${grant(`/storage/${seeds}`, 'DockerMachineSeeds', [...SEED_PRIVILEGES, 'Datastore.Audit'])}
 
-# Only for "template create", which needs 8.4 or later: a place for the image, and the right to download it.
-pvesm set ${seeds} --content iso,import
+# Only for "template create" with a name or URL: lets the nodes download the image.
 ${grant('/nodes', 'DockerMachineDownload', ['Sys.AccessNetwork'])}
 
 # The user has no other rights, so its token need not be separated from it. Set PVE_TOKEN_ID to the
