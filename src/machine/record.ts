@@ -57,6 +57,7 @@ export function checkRecord(value: unknown): MachineRecord {
     typeof record.id === 'string' &&
     typeof record.name === 'string' &&
     typeof record.options === 'object' &&
+    record.options !== null &&
     Array.isArray(record.plannedNodes) &&
     Array.isArray(record.seeds);
   if (!isWhole) throw badInput("the machine's record is damaged");
