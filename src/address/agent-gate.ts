@@ -1,8 +1,8 @@
 // Asking a silent agent blocks one of the node's three API workers; asking for a VM's status does not. So the
 // agent of a booting guest is left alone until the bytes that the guest has sent show it worth asking.
+import { AGENT_READY_BYTES } from '../cloud-init/first-boot.ts';
 import type { VmStatus } from '../proxmox/vms.ts';
 
-const AGENT_READY_BYTES = 100_000;
 const FIRST_BOOT_PATIENCE_MS = 45_000;
 const LATER_BOOT_PATIENCE_MS = 60_000;
 

@@ -13,12 +13,12 @@ export function sourcesFor(
   api: Api,
   settings: Settings,
   vm: VmRef & { mac: string },
-  gate?: AgentGate | false,
+  gate?: AgentGate,
 ): AddressSource[] {
   const { mac } = vm;
   const node = settings.nodeSshUser && new NodeReader(api, vm.node, settings);
   const byKind = {
-    agent: [agentSource(api, vm, mac, gate || undefined)],
+    agent: [agentSource(api, vm, mac, gate)],
     dhcp: [
       ipamSource(api, mac),
       localLeaseSource(settings.leaseFile, mac),

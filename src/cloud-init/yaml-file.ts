@@ -1,4 +1,4 @@
-import { isCollection, isNode, isScalar, visit } from 'yaml';
+import { isCollection, isNode, isScalar, visit, type Document, type YAMLError } from 'yaml';
 import { badInput, messageOf, type ProvisionError } from '../support/errors.ts';
 import { adoptScalar, readAsCloudInit, readYaml, type YamlRules } from './yaml-dialect.ts';
 
@@ -25,7 +25,7 @@ export function parseYaml(text: string, fileName: string, dialect: 'cloud-init' 
   const invalid = (offset: number, reason: string): ProvisionError =>
     badInput(at(offset, `not valid YAML: ${reason}`));
 
-  if (failure) throw invalid(failure.pos[0], failure.message.replace(/(?:: |; please ).*/s, ''));
+  if (failure) throw invalid(startOf(failure, document), failure.message.replace(/(?:: |; please ).*/s, ''));
   visit(document, (_key, node, ancestors) => {
     if (isCollection(node) && ancestors.filter(isCollection).length >= DEEPEST_NESTING) {
       throw invalid(node.range?.[0] ?? 0, `nested deeper than the limit of ${DEEPEST_NESTING} levels`);
@@ -54,6 +54,18 @@ export function parseYaml(text: string, fileName: string, dialect: 'cloud-init' 
   } catch (error) {
     throw badInput(`${fileName}: not valid YAML: ${messageOf(error).replace(/: .*/s, '')}`);
   }
+}
+
+/** An unclosed quote is noticed only where its text ends, which may be the end of the file. */
+function startOf({ code, pos: [noticedAt] }: YAMLError, document: Document): number {
+  let start = noticedAt;
+  if (code !== 'MISSING_CHAR') return start;
+  visit(document, {
+    Scalar(_key, { type, range }) {
+      if (type?.startsWith('QUOTE') && range?.[1] === noticedAt) start = range[0];
+    },
+  });
+  return start;
 }
 
 function keyOf(item: unknown): unknown {

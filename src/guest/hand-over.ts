@@ -19,6 +19,7 @@ class BootState {
   isSettled = false;
   isReady = false;
   errors: string[] = [];
+  readonly #warned = new Set<string>();
 
   constructor(private readonly report: Report) {}
 
@@ -45,6 +46,9 @@ class BootState {
     const { errors, warnings } = parseStatus(status);
     this.errors = [...new Set([...this.errors, ...errors])];
     for (const warning of errors.length > 0 ? [] : warnings.slice(0, WARNINGS_SHOWN)) {
+      // A connection that is resumed hears the status again.
+      if (this.#warned.has(warning)) continue;
+      this.#warned.add(warning);
       this.report('warning', `cloud-init: ${maskLikelySecrets(warning).replace(/\s+/g, ' ').slice(0, 300)}`);
     }
   }

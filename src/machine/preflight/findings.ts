@@ -95,5 +95,7 @@ function grantCommand(identity: string, path: string, privileges: string[]): str
   const list = privileges.sort().join(',');
   const role = `DockerMachine-${createHash('sha256').update(list).digest('hex').slice(0, 6)}`;
   const [user = '', token] = identity.split('!');
-  return `pveum role add ${role} --privs ${list}; pveum acl modify ${path} --roles ${role} --users ${shellQuote(user)}${token ? ` --tokens ${shellQuote(identity)}` : ''}`;
+  // What is needed on the root is needed there alone, and would otherwise reach every node and VM.
+  const target = path === '/' ? '/ --propagate 0' : path;
+  return `pveum role add ${role} --privs ${list}; pveum acl modify ${target} --roles ${role} --users ${shellQuote(user)}${token ? ` --tokens ${shellQuote(identity)}` : ''}`;
 }

@@ -56,6 +56,9 @@ export async function chooseStorage(
       `${where.node} has no active storage for "${need.content}" content that the caller can see; enable that content on one, ` +
         `and grant ${['Datastore.Audit', ...need.privileges].join(', ')} on it (${need.option} names it)`,
     );
+    // Every installation starts with this one, so it is the likeliest to be hidden.
+    if (!where.storages.some(({ storage }) => storage === 'local'))
+      await findings.require('/storage/local', ['Datastore.Audit', ...need.privileges]);
   }
   return first;
 }
