@@ -30,7 +30,7 @@ export function readConfigFile(path: string): ConfigFile {
   } catch (error) {
     throw badInput(`cannot read ${path}: ${messageOf(error)}`);
   }
-  return new ConfigReader(parseYaml(text, path, 'text'), dirname(path)).read();
+  return new ConfigReader(parseYaml(text.replace(/\r\n?/g, '\n'), path, 'text'), dirname(path)).read();
 }
 
 /** `ssh-user`, `SSH_User` and `sshUser` are one key. */

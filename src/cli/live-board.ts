@@ -9,7 +9,7 @@ const FRAME_MS = 100;
 /** A line that wrapped would make the display jump at every change. */
 function fitted(text: string): string {
   const line = text.replaceAll('\n', ' ');
-  const width = (process.stderr.columns || 80) - 1;
+  const width = process.stderr.columns - 1;
   return line.length > width ? `${line.slice(0, width - 1)}…` : line;
 }
 
@@ -52,7 +52,7 @@ export class LiveBoard {
   #draw(): void {
     const mark = SPINNER.charAt(Math.floor(Date.now() / FRAME_MS) % SPINNER.length);
     // What scrolls off the top can no longer be erased.
-    const room = Math.max(1, (process.stderr.rows || 24) - 3);
+    const room = Math.max(1, process.stderr.rows - 3);
     const shown = [...this.#working].slice(0, room);
     const lines = shown.map(([name, { message }]) => this.#line(mark, name, message));
     const others = this.#working.size - shown.length;

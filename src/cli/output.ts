@@ -26,7 +26,7 @@ export interface Failure {
 export function reportFailures(failures: readonly Failure[]): number {
   const alike = new Map<string, Failure[]>();
   for (const failure of failures) {
-    const key = messageOf(failure.error).replace(` ${failure.name}`, '');
+    const key = likenessOf(failure);
     alike.set(key, [...(alike.get(key) ?? []), failure]);
   }
   const reports = [...alike.values()].map(([first, ...others]) => {
@@ -36,6 +36,15 @@ export function reportFailures(failures: readonly Failure[]): number {
   if (reports.length > 0) console.error(reports.join('\n\n'));
   const codes = failures.map(({ error }) => exitCodeOf(error));
   return codes.find((code) => code === EXIT_CODES.interrupted) ?? codes[0] ?? 0;
+}
+
+/** Equal for machines that failed in the same way, whatever their VMIDs and seeds. */
+function likenessOf({ name, error }: Failure): string {
+  if (!name) return messageOf(error);
+  const [story = '', ...cause] = messageOf(error)
+    .replace(` ${name}`, '')
+    .split(/^(?=Cause: )/m);
+  return story.replace(/\b[\da-f]*\d[\da-f]*\b/g, '') + cause.join('');
 }
 
 function withName({ name, error }: Failure): string {

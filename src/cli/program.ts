@@ -1,3 +1,4 @@
+import { setMaxListeners } from 'node:events';
 import { Command, CommanderError } from 'commander';
 import { create } from './commands/create.ts';
 import { doctor } from './commands/doctor.ts';
@@ -40,6 +41,8 @@ export function run(args: string[], version: string): Promise<number> {
 /** The first signal lets work roll back; a second Ctrl-C leaves at once, and `rm` can clean up later. */
 function interruption(): AbortSignal {
   const controller = new AbortController();
+  // Every machine under way listens to it.
+  setMaxListeners(0, controller.signal);
   for (const name of ['SIGINT', 'SIGTERM', 'SIGHUP']) {
     process.on(name, () =>
       controller.signal.aborted && name === 'SIGINT' ? process.exit(130) : controller.abort(),

@@ -16,7 +16,9 @@ export function plainNarrator(name: string, debug: boolean): Narrator {
 
 /** A live line for each machine on a terminal, plain lines elsewhere. */
 export async function openBoard(names: readonly string[], { debug, signal }: Invocation): Promise<Board> {
-  if (process.stderr.isTTY && process.env.TERM !== 'dumb' && !debug) {
+  // A terminal that was given no size, as in some containers, has no room to draw in.
+  const { isTTY, rows, columns } = process.stderr;
+  if (isTTY && rows > 0 && columns > 0 && process.env.TERM !== 'dumb' && !debug) {
     return new (await import('./live-board.ts')).LiveBoard(names, signal);
   }
   return {

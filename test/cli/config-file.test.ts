@@ -142,6 +142,7 @@ groups:
 
 test.for([
   ['Windows line ends and a BOM', `\ufeff${CLEAN.replaceAll('\n', '\r\n')}`],
+  ['bare CRs after a comment', `# Fleet\n${CLEAN}`.replaceAll('\n', '\r')],
   ['document marks and comments', `---\n# Fleet\n\n${CLEAN}...\n`],
   ['other spellings of keys', CLEAN.replace('ssh-user', 'sshUser').replace('extra-disk', 'Extra_Disk')],
   ['a bare password of digits', CLEAN.replace("'0123'", '0123')],

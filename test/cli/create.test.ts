@@ -78,12 +78,24 @@ test('a machine that was kept after a failure is not replaced until it is remove
 });
 
 test('a cause that many machines share is explained once', async () => {
-  const { cli } = await simulatedShell();
-  const { code, stdout, stderr } = await cli('create web --count 3 --template missing');
+  const { pve, cli } = await simulatedShell();
+  pve.guests.behave((vm) => ({ cloudInitErrors: [vm.config.name === 'web-3' ? 'exit 2' : 'exit 1'] }));
+  const { stdout, stderr } = await cli('create web --count 3');
 
-  expect({ code, stdout }).toEqual({ code: 2, stdout: '' });
-  expect(stderr.match(/^Cause: /gm)).toHaveLength(1);
-  expect(stderr).toContain('The same for web-2, web-3.');
+  expect(stdout).toBe('');
+  expect(stderr.match(/^Could not create \S+|^The same for .*/gm)).toEqual([
+    'Could not create web-1',
+    'The same for web-2.',
+    'Could not create web-3',
+  ]);
+});
+
+test('many machines at once draw no warning from Node', async () => {
+  const { cli } = await simulatedShell();
+  const { stderr } = await cli.spawn('create web --count 12 --parallel 12 --template missing');
+
+  expect(stderr).toContain('The same for web-2, ');
+  expect(stderr).not.toContain('Warning');
 });
 
 test('Ctrl-C rolls back what is under way, begins nothing more, and ends with 130', async () => {

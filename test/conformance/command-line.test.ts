@@ -46,12 +46,16 @@ test('Ansible reaches a group through the inventory as it is, and checks the hos
   expect((await ansible()).stdout).toMatch(/^Web-1 \| UNREACHABLE/m);
 });
 
-test('on a terminal, create draws its live lines', async () => {
+test.for([
+  [24, /✔ web +\S+ {2}Ready at 127\./],
+  [0, /web: Ready at 127\./],
+] as const)('create shows its progress on a terminal of %i rows', async ([rows, outcome]) => {
   const pve = await simulate();
   const env = { ...pve.env, HOME: temporaryDirectory(), TERM: 'xterm', CLI_BINARY };
-  const { code, stdout } = await run('script', ['-qec', '"$CLI_BINARY" create web', '/dev/null'], env);
+  const line = `stty rows ${rows} cols 80; "$CLI_BINARY" create web`;
 
-  expect(code, stdout).toBe(0);
-  expect(stdout).toMatch(/✔ web +\S+ {2}Ready at 127\./);
-  expect(stdout).not.toContain('web: ');
+  expect(await run('script', ['-qec', line, '/dev/null'], env)).toMatchObject({
+    code: 0,
+    stdout: expect.stringMatching(outcome),
+  });
 });

@@ -44,11 +44,13 @@ async function confirm(names: readonly string[], signal: AbortSignal): Promise<v
   if (!process.stdin.isTTY)
     throw badInput(`this would destroy ${what}; there is no terminal to ask on, so add --yes`);
   const terminal = createInterface({ input: process.stdin, output: process.stderr, signal });
-  const answer = await new Promise<string>((resolve) => {
+  const answer = await new Promise<string | undefined>((resolve) => {
     // Ctrl-C and Ctrl-D close the prompt without an answer.
-    terminal.on('close', () => resolve(''));
+    terminal.on('close', () => resolve(undefined));
     terminal.question(`Destroy ${what}? [y/N] `, resolve);
   });
   terminal.close();
-  if (!/^y(?:es)?$/i.test(answer.trim())) throw new ProvisionError('interrupted', 'Nothing was removed.');
+  if (answer === undefined) console.error();
+  if (!/^y(?:es)?$/i.test(answer?.trim() ?? ''))
+    throw new ProvisionError('interrupted', 'Nothing was removed.');
 }
