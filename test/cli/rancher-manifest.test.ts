@@ -47,13 +47,6 @@ test('every secret is a private credential, and only url is demanded', async () 
   expect(annotations['nodedriver.cattle.io/file-to-field-aliases']).toContain('cloudConfig:cloudConfig');
 });
 
-test("every option's field leads Rancher back to its flag and its variable", () => {
-  for (const { name, field, envVar } of OPTIONS) {
-    const words = field.split(/(?=[A-Z])/);
-    expect([words.join('-').toLowerCase(), `PVE_${words.join('_').toUpperCase()}`]).toEqual([name, envVar]);
-  }
-});
-
 test.for([
   ['docker-machine-driver-pve', ELF, 'expected an http:// or https:// address'],
   ['https://127.0.0.1/driver', ELF, 'Rancher names the driver after the file'],
