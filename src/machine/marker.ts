@@ -11,6 +11,8 @@ export interface Marker {
   until?: number;
   /** The VM's protection is still the one that it inherited from the template. */
   inheritsProtection?: boolean;
+  /** The slots of the disks that it was created with, for a record that was saved too early to know them. */
+  diskSlots?: string[];
 }
 
 const MARKER_LINE = /docker-machine-driver-pve: format=1 (.*)/;
@@ -22,11 +24,12 @@ export function creatingUntil(startedAt: number, timeoutMs: number): number {
   return startedAt + timeoutMs + GRACE_MS;
 }
 
-export function formatMarker({ id, vmid, state, until, inheritsProtection }: Marker): string {
+export function formatMarker({ id, vmid, state, until, inheritsProtection, diskSlots }: Marker): string {
   return [
     `docker-machine-driver-pve: format=1 id=${id} vmid=${vmid} state=${state}`,
     ...(until ? [`until=${new Date(until).toISOString()}`] : []),
     ...(inheritsProtection ? ['protection=inherited'] : []),
+    ...(diskSlots ? [`disks=${diskSlots.join(',')}`] : []),
   ].join(' ');
 }
 
@@ -38,6 +41,7 @@ export function parseMarker(notes: string | undefined): Marker | undefined {
     state,
     until = '',
     protection,
+    disks,
   } = Object.fromEntries(words.map((word) => word.split('=')));
   if (!id || !['creating', 'ready', 'kept'].includes(state)) return undefined;
   return {
@@ -46,6 +50,7 @@ export function parseMarker(notes: string | undefined): Marker | undefined {
     state,
     until: Date.parse(until) || undefined,
     inheritsProtection: protection === 'inherited',
+    diskSlots: disks?.split(','),
   };
 }
 

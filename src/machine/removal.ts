@@ -72,14 +72,15 @@ async function destroy(api: Api, record: MachineRecord, vm: ObservedVm): Promise
  * deleting it. A disk that was moved to another storage keeps its slot, and is still ours.
  */
 function refuseForeignDisks({ disks }: MachineRecord, { vmid, config }: OwnVm): void {
-  if (!disks) return;
+  const ownSlots = disks ? Object.keys(disks) : parseMarker(config.description)?.diskSlots;
+  if (!ownSlots) return;
   const foreign = drivesOf(config).filter(
     ({ kind, bus, slot, volume }) =>
       kind === 'disk' &&
       !['efidisk', 'tpmstate'].includes(bus) &&
       ownerOf(volume) === vmid &&
-      !(slot in disks) &&
-      !Object.values(disks).includes(volume),
+      !ownSlots.includes(slot) &&
+      !Object.values(disks ?? {}).includes(volume),
   );
   if (foreign.length === 0) return;
   throw new ProxmoxError(

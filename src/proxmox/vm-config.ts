@@ -29,6 +29,12 @@ export function drivesOf(config: VmConfig): Drive[] {
   });
 }
 
+/** Each disk's volume, by slot. */
+export function disksOf(config: VmConfig): Record<string, string> {
+  const disks = drivesOf(config).filter(({ kind }) => kind === 'disk');
+  return Object.fromEntries(disks.map(({ slot, volume }) => [slot, volume]));
+}
+
 export function bootDiskOf(config: VmConfig): Drive | undefined {
   const disks = drivesOf(config)
     .filter(({ kind, bus }) => kind === 'disk' && ['ide', 'sata', 'scsi', 'virtio'].includes(bus))

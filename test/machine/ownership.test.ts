@@ -102,6 +102,14 @@ concurrently('the record saved before Create', () => {
     await noLitter();
   });
 
+  test('is enough to spare a disk that someone attached later', async () => {
+    const pve = await simulate();
+    const { vm, fromPlan } = await createWithFirstRecord(pve, { 'extra-disk': ['size=1G'] });
+    const { volid } = pve.addVolume('local:100/vm-100-disk-7.raw');
+    pve.editVm(vm.vmid, { scsi5: volid });
+    expect((await failureOf(fromPlan().remove())).message).toContain(`destroy with it: scsi5 (${volid}).`);
+  });
+
   test('does not conclude that there is no VM once the token has lost sight of the pool', async () => {
     const pve = await simulate();
     const { fromPlan } = await createWithFirstRecord(pve);

@@ -31,11 +31,12 @@ test("a killed create's format-1 record and marker let the plugin remove its VM 
   await noLitter();
 });
 
-test('a format-1 marker and seed name say when their create is dead', () => {
+test('a format-1 marker and seed name keep their meaning', () => {
   expect(parseMarker(frozen.notes)).toMatchObject({
     state: 'creating',
     until: Date.UTC(2027, 0, 2, 13, 36, 50),
   });
+  expect(parseMarker(frozen.notesWhenReady)).toMatchObject({ state: 'ready', diskSlots: ['scsi0', 'scsi2'] });
   expect(parseUploadName(frozen.planned.seeds[0].volume)).toEqual({
     id: frozen.planned.id,
     timeoutMs: 900_000,

@@ -16,7 +16,8 @@ async function stored(simulatorOptions?) {
   const pve = await simulate(simulatorOptions);
   const noLitter = watchForLitter(pve);
   const { record } = (await create(pve)).machine;
-  record.options['token-secret'] = pve.tokens.driver.secret;
+  // Another timeout means a new connection, as in a new process.
+  Object.assign(record.options, { 'token-secret': pve.tokens.driver.secret, timeout: 30 });
   pve.requests.length = 0;
   return { pve, noLitter, remove: (given) => openMachine(record, given).remove() };
 }
@@ -71,7 +72,7 @@ concurrently('rotated credentials', () => {
   test('remove the VM through a new address of the same cluster', async () => {
     const { pve, remove, noLitter } = await stored({ nodes: 2 });
     await pve.setApiOnline('pve1', false);
-    await remove(optionsFor(pve, { url: pve.urls[1], ...asOptions(newToken(pve)) }));
+    await remove({ url: pve.urls[1], ...asOptions(newToken(pve)) });
     await noLitter();
   });
 });

@@ -2,7 +2,7 @@ import { join } from 'node:path';
 import { waitUntilFinished } from '../../guest/hand-over.ts';
 import { withApi } from '../../proxmox/api.ts';
 import { putUnderHa } from '../../proxmox/cluster.ts';
-import { drivesOf } from '../../proxmox/vm-config.ts';
+import { disksOf } from '../../proxmox/vm-config.ts';
 import { hasCode } from '../../support/errors.ts';
 import { writePrivateFile } from '../../support/files.ts';
 import { formatDuration } from '../../support/waiting.ts';
@@ -55,8 +55,7 @@ async function createSteps(job: Job, step: Step): Promise<void> {
 async function startVm({ api, record }: Job, clone: OwnVm): Promise<OwnVm> {
   await operate(api, record, (vm) => start(api, record, vm), { ...clone, status: { status: 'stopped' } });
   const vm = await requireVm(api, record);
-  const disks = drivesOf(vm.config).filter(({ kind }) => kind === 'disk');
-  record.disks = Object.fromEntries(disks.map(({ slot, volume }) => [slot, volume]));
+  record.disks = disksOf(vm.config);
   return vm;
 }
 

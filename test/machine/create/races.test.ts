@@ -78,7 +78,7 @@ concurrently('a create gets past', () => {
     const pve = await simulate();
     const description = () => `Ask Ops first\n\n${pve.vm(100).config.description}`;
     pve.inject({ match: /^PUT/, nth: 2, before: () => pve.editVm(100, { description: description() }) });
-    expect((await create(pve)).vm.config.description).toMatch(/^Ask Ops first\n\n.* state=ready$/);
+    expect((await create(pve)).vm.config.description).toMatch(/^Ask Ops first\n\n.* state=ready/);
   });
 
   test('a dead first address, as does a removal', async () => {
