@@ -1,5 +1,6 @@
 import { LARGEST_VALUE_BYTES } from '../../src/options/file-values.ts';
 import { OPTION_GROUPS, OPTIONS, type NamedOption, type OptionName } from '../../src/options/table.ts';
+import { MOST_ITEMS } from '../../src/options/values.ts';
 
 // prettier-ignore
 const OF_STELLATARUM: OptionName[] = [
@@ -49,8 +50,9 @@ PVE_VM_CONFIG='boot=order=scsi0;net0;numa=1' # two items: a semicolon separates 
 
 | What | Limit |
 |-|-|
-| A value, a file that it names, or a config file | ${LARGEST_VALUE_BYTES / 2 ** 20} MiB |
-| Items of a repeatable option | 256 |
+| A plain value | 8192 characters |
+| A file's content, or a config file | ${LARGEST_VALUE_BYTES / 2 ** 20} MiB |
+| Items of a repeatable or comma-separated option | ${MOST_ITEMS} |
 | Nesting in YAML | 64 levels |
 | A machine's name | 63 letters, digits, dots and inner hyphens |`;
 
