@@ -11,6 +11,7 @@ export interface OwnUserData {
 }
 
 const OPTION = 'cloud-config';
+const HEADER_AFTER_COMMENTS = /^(?:(?:#.*|--- *)?\n){1,100}#cloud-config(?![\w-])/i;
 /** The MIME types that cloud-init does not trust. */
 const KIND_BY_HEADER = ['text/x-not-multipart', 'text/x-shellscript'];
 
@@ -22,7 +23,8 @@ function kindOf(text: string): OwnUserData['type'] | undefined {
 
 export async function readOwnUserData(content: string, sshUser: string): Promise<OwnUserData> {
   const text = content.trimStart();
-  const type = kindOf(text);
+  // We declare the part's type, so the header may follow a licence or YAML's `---`.
+  const type = kindOf(text) ?? (HEADER_AFTER_COMMENTS.test(text) ? 'text/cloud-config' : undefined);
   // The untrimmed text, so that line numbers are the file's.
   if (type === 'text/cloud-config') return { type, text, configs: [parseCloudConfig(content, OPTION)] };
   if (type === 'text/x-shellscript') return { type, text, configs: [] };

@@ -19,7 +19,8 @@ export function isInline(value: string): boolean {
 export function textOrFile(value: string): string {
   try {
     const content = isInline(value) ? value : readText(absolutePath(value), LARGEST_VALUE_BYTES);
-    return content.replaceAll('\r\n', '\n');
+    // Beside line feeds, a lone carriage return is part of the content.
+    return content.replaceAll(content.includes('\n') ? '\r\n' : '\r', '\n');
   } catch (error) {
     // The system's message repeats the path, and a secret pasted by mistake would be that path.
     throw new Error(

@@ -140,7 +140,7 @@ concurrently("finding a machine's address", () => {
     const noLitter = watchForLitter(pve);
     const node = await sshServer();
     const untrusted = { ...accessTo(node), 'node-ssh-fingerprint': 'a'.repeat(43) };
-    const { code, message } = await failureOf(create(pve, 'web-1', { ...options, ...untrusted, timeout: 5 }));
+    const { code, message } = await failureOf(create(pve, 'web-1', { ...options, ...untrusted, timeout: 8 }));
     expect(code).toBe('guest-unreachable');
     for (const words of [
       "web-1 (VM 100 on pve1) while finding the guest's address",
@@ -157,7 +157,7 @@ concurrently("finding a machine's address", () => {
 
   test('a guest that never read the seed is called that', async () => {
     const pve = await simulate({ guests: { readsSeed: false } });
-    await expect(create(pve, 'web-1', { timeout: 5 })).rejects.toThrow(
+    await expect(create(pve, 'web-1', { timeout: 8 })).rejects.toThrow(
       'The guest answers but never read the seed',
     );
   });

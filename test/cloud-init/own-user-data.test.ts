@@ -10,6 +10,8 @@ describe('kinds of user-data', () => {
   it.each([
     ['\n #Cloud-Config\npackages: [vim]', 'text/cloud-config'],
     ['#cloud-config', 'text/cloud-config'],
+    ['# Licence\n\n---\n#cloud-config\na: 1', 'text/cloud-config'],
+    ['#!/bin/sh\n#cloud-config', 'text/x-shellscript'],
     ['#!/bin/sh\nnot: [yaml', 'text/x-shellscript'],
     ['##template:jinja\n#cloud-config\n{% if a %}', 'text/jinja2'],
     [`From nobody\nMIME-Version: 1.0\n${mime(['text/x-shellscript', '#!/bin/sh'])}`, 'multipart'],

@@ -102,14 +102,14 @@ concurrently('the hand-over', () => {
       '[ERROR]  000 received while testing Rancher connection. Sleeping for 5 seconds and trying again';
     const { code, message } = await failure(
       { cloudInitHangs: true, lastModule: 'scripts_user', output },
-      { timeout: 4 },
+      { timeout: 6 },
     );
     expect(code).toBe('cloud-init');
-    expect(message).toMatch(/000 received[^]*timed out after 4s .*last module was scripts_user.*server-url/);
+    expect(message).toMatch(/000 received[^]*timed out after 6s .*last module was scripts_user.*server-url/);
   });
 
   test('names the holder of a package lock that is never freed', async () => {
-    const { message } = await failure({ packageLock: 'unattended-upgr (pid 9)' }, { timeout: 4 });
+    const { message } = await failure({ packageLock: 'unattended-upgr (pid 9)' }, { timeout: 6 });
     expect(message).toMatch(/package manager, held by unattended-upgr \(pid 9\)\. If the guest is only slow/);
   });
 

@@ -49,6 +49,11 @@ describe('options that take a file or its content', () => {
     expect(parseEach({ 'cloud-config': path }).settings.cloudConfig).toBe('#!/bin/sh\necho é\n');
   });
 
+  it('takes carriage returns for line ends only where there is no other', () => {
+    const read = (text) => parseEach({ 'cloud-config': text }).settings.cloudConfig;
+    expect([read('#!a\rb\r'), read('#!a\nb\rc')]).toEqual(['#!a\nb\n', '#!a\nb\rc']);
+  });
+
   it('reads an authorized_keys file with comments and restrictions', () => {
     const lines = [`${publicKey} jo@laptop`, `no-pty,from="10.0.0.1" ${publicKey}`];
     const path = fileWith(`# team\r\n\r\n${lines.join('\r\n')}`);
