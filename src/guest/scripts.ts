@@ -20,6 +20,17 @@ run=/run/cloud-init
 done_once=/var/lib/cloud/instance/sem
 say() { [ "$*" = "$said" ] || echo "$*"; said=$*; }
 nap() { sleep 0.1 || sleep 1; }
+cloud_init_runs() { grep -qsa 'bin/cloud-ini[t]' /proc/[0-9]*/cmdline; }
+
+# User-data may turn cloud-init off and then reboot. The outcome is then that of the boot before.
+if [ ! -e $run/status.json ] && ! cloud_init_runs; then
+  run=/var/lib/cloud/data
+  if [ ! -s $run/result.json ]; then
+    echo 'status {"v1":{"boot":{"errors":["an earlier boot, which it never finished; it is turned off in this one"]}}}'
+    echo ready
+    exit
+  fi
+fi
 
 while [ ! -s $run/result.json ]; do
   while read -r key value; do
@@ -38,19 +49,38 @@ fi
 
 # power_state asks for its reboot from a child that outlives cloud-init.
 if [ -e $done_once/config_power_state_change ]; then
-  while grep -qsa 'bin/cloud-ini[t]' /proc/[0-9]*/cmdline; do nap; done
+  while cloud_init_runs; do nap; done
 fi
-while [ -e /run/systemd/shutdown/scheduled ] || [ "$(systemctl is-system-running)" = stopping ]; do
+# A shutdown that is hours away, as on a machine that is meant to expire, is no part of this boot.
+shutdown_is_near() {
+  due=$(sed -n 's/^USEC=//p' /run/systemd/shutdown/scheduled)
+  [ -n "$due" ] && [ $((due / 1000000 - $(date +%s))) -le 600 ]
+}
+# logind holds a shutdown back for programs that ask it to, as unattended-upgrades does.
+shutdown_is_held() {
+  [ "$(busctl --auto-start=no get-property org.freedesktop.login1 /org/freedesktop/login1 \
+    org.freedesktop.login1.Manager PreparingForShutdown)" = 'b true' ]
+}
+# D-Bus is among the first to stop, and without it systemd answers only root. Later it answers nobody.
+shutdown_has_begun() {
+  case $(systemctl is-system-running | grep -v unknown || as_root systemctl is-system-running) in
+    stopping | unknown | '') return 0 ;;
+  esac
+  return 1
+}
+while [ -d /run/systemd/system ] && { shutdown_is_near || shutdown_is_held || shutdown_has_begun; }; do
   say rebooting
   sleep 1
 done
 
-inodes=$(stat -c %i /var/lib/dpkg/lock-frontend /var/lib/dpkg/lock /var/lib/apt/lists/lock /var/lib/apt/daily_lock \
+locks=$(stat -c %i:%n /var/lib/dpkg/lock-frontend /var/lib/dpkg/lock /var/lib/apt/lists/lock /var/lib/apt/daily_lock \
   /var/cache/apt/archives/lock /var/lib/rpm/.rpm.lock /run/zypp.pid)
+# An inode's number recurs on other filesystems. On btrfs only the mount table names the device as /proc/locks does.
+device_of() { printf %02x:%02x $(findmnt -nfo MAJ:MIN -T "$1" | tr : ' '); }
 find_holder() {
   while read -r _ _ _ _ pid file _; do
-    for inode in $inodes; do
-      case $file in *:$inode) return 0 ;; esac
+    for lock in $locks; do
+      [ "${'${file##*:}'}" = "${'${lock%:*}'}" ] && [ "${'${file%:*}'}" = "$(device_of "${'${lock#*:}'}")" ] && return 0
     done
   done </proc/locks
   return 1

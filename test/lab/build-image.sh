@@ -61,8 +61,9 @@ systemctl mask apt-daily.timer apt-daily-upgrade.timer dpkg-db-backup.timer fstr
   sys-fs-fuse-connections.mount
 touch /etc/.updated /var/.updated
 
+# As in a stock initramfs, the CD drive is there by the time that cloud-init decides whether to run.
 mktirfs -o /boot/initrd --microcode=no --auto-modules=no \
-  --include-modules=virtio_pci,virtio_scsi,sd_mod,crc32c_generic "$(ls /lib/modules)"
+  --include-modules=virtio_pci,virtio_scsi,sd_mod,sr_mod,crc32c_generic "$(ls /lib/modules)"
 GUEST
 cp "$root"/boot/vmlinuz-* "$out/vmlinuz"
 # Spares the computer that runs the lab a Docker installation of its own.

@@ -7,6 +7,5 @@ export default defineConfig({
     include: [...live.test!.include!, 'test/lab/*.test.ts'],
     globalSetup: [],
     setupFiles: 'test/lab/setup.ts',
-    testTimeout: 420_000,
   },
 });

@@ -3,20 +3,21 @@ import { beginCreate, BOOT, create, failureOf, finishCreate } from './support/ma
 
 const REBOOT = 'power_state: {mode: reboot}';
 
-test('a reboot that the user-data asks for is over before the hand-over', async () => {
+test('a reboot that the user-data asks for is over before the hand-over, even if it turned cloud-init off', async () => {
   const { ssh } = await create('reboot', {
-    'cloud-config': `#cloud-config\nbootcmd: [echo boot >>/var/lib/boots]\n${REBOOT}`,
+    'cloud-config': `#cloud-config\nruncmd: [touch /etc/cloud/cloud-init.disabled /run/first-boot]\n${REBOOT}`,
   });
 
-  expect(await ssh('cat /var/lib/boots')).toBe('boot\nboot');
-  expect(await ssh('cat /run/cloud-init/result.json')).toContain('"errors": []');
+  expect(await ssh('ls /etc/cloud')).toContain('cloud-init.disabled');
+  expect(await ssh('ls /run')).not.toContain('first-boot');
 });
 
-test('a script runs, and the apt lock that it leaves held is waited for', async () => {
+test('an apt lock that a script leaves held is waited for, and a shutdown that is hours away is not', async () => {
   // The hook runs with the lock taken, and its failure ends apt before it fetches anything.
   const hook = 'touch /run/held; until [ -e /run/let-go ]; do sleep 1; done; false';
   const script = [
     '#!/bin/sh',
+    'shutdown -h +600',
     `systemd-run apt-get update -o 'APT::Update::Pre-Invoke::=${hook}'`,
     'until [ -e /run/held ]; do sleep 1; done',
   ];

@@ -1,9 +1,10 @@
 import { expect, onTestFinished, test } from 'vitest';
+import { AGENT_READY_BYTES } from '../../src/cloud-init/first-boot.ts';
 import { openMachine, readRecord } from '../../src/index.ts';
 import { runTask } from '../../src/proxmox/tasks.ts';
 import { destroyVm, type VmRef } from '../../src/proxmox/vms.ts';
 import { create } from './support/machines.ts';
-import { expectNoTrace, onProxmox, seedsOf } from './support/proxmox.ts';
+import { bytesSentBy, expectNoTrace, onProxmox, seedsOf } from './support/proxmox.ts';
 import { siteOptions } from './support/site.ts';
 
 const BOOT_ID = 'cat /proc/sys/kernel/random/boot_id';
@@ -16,6 +17,8 @@ test('a machine keeps its name, address and host key through stop, start and res
   expect(await machine.address()).toBe(address);
   expect(await ssh('hostname; sudo -n whoami 2>&1')).toBe(`${name}\nroot`);
   expect(await seedsOf(machine.record.id)).toEqual([]);
+  // The guest has told us that its agent, or the stand-in, can answer.
+  expect(await bytesSentBy(machine)).toBeGreaterThan(AGENT_READY_BYTES);
   const boots = new Set([await ssh(BOOT_ID)]);
 
   async function expectSameMachine() {

@@ -5,7 +5,7 @@ import { parseOptions } from '../../../src/options/parse.ts';
 import { type Api, withApi } from '../../../src/proxmox/api.ts';
 import { onlineNodeNames } from '../../../src/proxmox/cluster.ts';
 import { holds, listStorages, listVolumes } from '../../../src/proxmox/storage.ts';
-import { askAgentForInterfaces, listVms, type VmRef } from '../../../src/proxmox/vms.ts';
+import { askAgentForInterfaces, listVms, readStatus, type VmRef } from '../../../src/proxmox/vms.ts';
 import { siteOptions } from './site.ts';
 
 export const onProxmox = <T>(work: (api: Api) => Promise<T>) =>
@@ -24,6 +24,9 @@ export async function vmsNamed(name: string) {
 
 export const askAgent = ({ record }: Machine) =>
   onProxmox((api) => askAgentForInterfaces(api, record as VmRef));
+
+export const bytesSentBy = ({ record }: Machine) =>
+  onProxmox(async (api) => (await readStatus(api, record as VmRef)).netout);
 
 /** The ISOs whose name holds a machine's ID. */
 export async function seedsOf(id: string) {
