@@ -12,9 +12,16 @@ export class AgentGate {
 
   /** Some networks count no traffic, so after `patienceMs` the agent gets a try regardless. */
   constructor(
-    readonly bytes: number,
+    private readonly bytes: number,
     private patienceMs: number,
+    /** What the guest had sent before this boot; when unknown, what the first look shows. */
+    private sentBefore?: number,
   ) {}
+
+  opensAt({ netout = 0 }: VmStatus): boolean {
+    this.sentBefore = Math.min(this.sentBefore ?? netout, netout);
+    return netout - this.sentBefore >= this.bytes;
+  }
 
   /** True now and then, at doubling intervals. */
   allowsBlindTry(): boolean {
@@ -33,11 +40,16 @@ export class AgentGate {
 /** The seed makes the guest send a burst once its agent can answer. */
 export function gateForFirstBoot(timeoutMs: number): AgentGate {
   const patienceMs = Math.min(FIRST_BOOT_PATIENCE_MS, timeoutMs / 3);
-  return new AgentGate(AGENT_READY_BYTES, patienceMs * (0.8 + Math.random() * 0.4));
+  return new AgentGate(AGENT_READY_BYTES, patienceMs * (0.8 + Math.random() * 0.4), 0);
+}
+
+/** The burst comes again after a reboot, but may have come before the lost connection was noticed. */
+export function gateForReconnection(): AgentGate {
+  return new AgentGate(AGENT_READY_BYTES, 0);
 }
 
 /** Without the seed there is no burst, but a guest that has sent nothing has no address to report. */
 export function gateForLaterBoot({ netout, uptime = 0 }: VmStatus): AgentGate | undefined {
   const patienceMs = LATER_BOOT_PATIENCE_MS - uptime * 1000;
-  return netout === 0 && patienceMs > 0 ? new AgentGate(1, patienceMs) : undefined;
+  return netout === 0 && patienceMs > 0 ? new AgentGate(1, patienceMs, 0) : undefined;
 }

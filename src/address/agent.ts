@@ -51,10 +51,11 @@ export function agentSource(api: Api, vm: VmRef, mac: string, bootGate?: AgentGa
     const scoped = api.until(signal).impatient();
     const asked = Date.now();
     try {
-      if (gate && ((await readStatus(scoped, vm)).netout ?? 0) >= gate.bytes) gate = undefined;
+      if (gate?.opensAt(await readStatus(scoped, vm))) gate = undefined;
       if (gate && !gate.allowsBlindTry()) return { addresses: [], note, againInMs: gate.nextLookInMs() };
       const addresses = addressesOfNic(await askAgentForInterfaces(scoped, vm), mac);
-      gate = undefined;
+      // An agent that has an address already may be the one that is about to go down.
+      if (addresses.length === 0) gate = undefined;
       const againInMs = addresses.length > 0 ? 5000 : Math.min(3000, 250 * ++answers);
       return { addresses, note: `answers, but ${mac} has no usable address`, againInMs };
     } catch (error) {

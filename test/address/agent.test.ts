@@ -1,5 +1,5 @@
 import { afterEach, beforeEach, describe, expect, it, vi } from 'vitest';
-import { gateForFirstBoot, gateForLaterBoot } from '../../src/address/agent-gate.ts';
+import { gateForFirstBoot, gateForLaterBoot, gateForReconnection } from '../../src/address/agent-gate.ts';
 import { addressesOfNic, agentSource } from '../../src/address/agent.ts';
 import { AGENT_READY_BYTES } from '../../src/cloud-init/first-boot.ts';
 import { ProxmoxError } from '../../src/proxmox/errors.ts';
@@ -55,6 +55,13 @@ describe('the pace of asking', () => {
     const { agentAt } = await boot({ gate: gateForFirstBoot(900_000) });
     expect(agentAt[0]).toBeGreaterThan(35_000);
     expect([4, 5]).toContain(agentAt.length);
+  });
+
+  it('during a reboot asks only a few times, and again as soon as the guest signals anew', async () => {
+    const netout = () => (Date.now() < 50_000 ? 5 : 6) * AGENT_READY_BYTES;
+    const { agentAt } = await boot({ gate: gateForReconnection(), netout, agentAt: 50_000 });
+    expect(agentAt.length).toBeLessThan(8);
+    expect(agentAt.at(-1)).toBeLessThanOrEqual(53_000);
   });
 
   it('asks in time for a short timeout', async () => {

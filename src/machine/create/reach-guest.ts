@@ -1,4 +1,4 @@
-import { gateForFirstBoot } from '../../address/agent-gate.ts';
+import { gateForFirstBoot, gateForReconnection } from '../../address/agent-gate.ts';
 import { resolveAddress } from '../../address/resolver.ts';
 import { knownAddresses } from '../../address/source.ts';
 import { sourcesFor } from '../../address/sources.ts';
@@ -30,7 +30,7 @@ export async function reachGuest(job: Job, booted: OwnVm): Promise<SshSession> {
     job.ownNetwork?.staticAddresses ?? staticAddresses(settings, vm.vmid).map(({ address }) => address);
   const login = { username: settings.sshUser, privateKey: job.userKey.privateKey };
   const last = record.address;
-  const gate = last ? undefined : gateForFirstBoot(settings.timeout);
+  const gate = last ? gateForReconnection() : gateForFirstBoot(settings.timeout);
 
   const { address, source, proof } = await withDeadline(Infinity, job.api.signal, (signal) => {
     const api = job.api.until(signal);
