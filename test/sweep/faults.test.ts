@@ -39,11 +39,21 @@ function casesOf(version: 8 | 9, work: (pve: Simulator) => Promise<unknown>) {
   });
 }
 
+/** The driver takes this for an overloaded node and stays away for half a minute, so it needs a longer timeout. */
+const AGENT_HANGS = /^hang at .*\/agent\//;
+
 function sweepCreate(version: 8 | 9, cases: ReturnType<typeof casesFor>) {
-  for (const { title, inject, isSurvivable, isFatal } of cases) {
+  // The slowest goes first, so that the others overlap it.
+  const ordered = cases.toSorted(
+    (a, b) => Number(AGENT_HANGS.test(b.title)) - Number(AGENT_HANGS.test(a.title)),
+  );
+  for (const { title, inject, isSurvivable, isFatal } of ordered) {
     test(title, async () => {
       const { pve, noLitter } = await worldWithDecoys(version);
-      const { plugin } = await prepareInPlugin(pve.env, FLAGS);
+      const { plugin } = await prepareInPlugin(
+        pve.env,
+        AGENT_HANGS.test(title) ? { ...FLAGS, 'pve-timeout': '90s' } : FLAGS,
+      );
       const fault = inject(pve, plugin);
       const refusal = await errorOf(plugin.call('PreCreateCheck'));
       const planned = refusal ? undefined : await plugin.save();
