@@ -11,7 +11,7 @@ test('the stand-in finds an IPv6-only guest, and makes way for the agent that th
     'cloud-config': '#cloud-config\npackages: [qemu-guest-agent]\nruncmd: [systemctl start qemu-guest-agent]',
   });
 
-  expect(address).toMatch(/^fd77:0:0:2:/);
+  expect(address).toMatch(/^fd77::2:/);
   expect(await ssh('ip -4 address show scope global')).toBe('');
   expect(await ssh('systemctl show qemu-guest-agent --value -p NRestarts -p ActiveState')).toBe('0\nactive');
   // Only the real agent lists the loopback interface.

@@ -9,6 +9,12 @@ import { siteOptions } from './support/site.ts';
 
 const BOOT_ID = 'cat /proc/sys/kernel/random/boot_id';
 
+async function mayCloneOwnVms() {
+  const path = siteOptions['resource-pool'] ? `/pool/${siteOptions['resource-pool']}` : '/vms';
+  const rights = await onProxmox((api) => api.get<object>('/access/permissions', { path }));
+  return 'VM.Clone' in rights[path];
+}
+
 test('a machine keeps its name, address and host key through stop, start and restart without its seed', async () => {
   const { name, directory, address, ssh, booted } = await create('life');
   // As a later process would have it.
@@ -43,7 +49,8 @@ test('a machine keeps its name, address and host key through stop, start and res
   await expectNoTrace(machine.record);
 });
 
-test('a template made from a machine, with no cloud-init clean, reads a new seed', async () => {
+test('a template made from a machine, with no cloud-init clean, reads a new seed', async ({ skip }) => {
+  skip(!(await mayCloneOwnVms()), 'the token lacks VM.Clone on the VMs that it creates');
   const parent = await create('parent', { 'cloud-config': '#!/bin/sh\necho parent >>/var/lib/ancestry' });
   await parent.machine.stop();
   const template = parent.machine.record as VmRef;
