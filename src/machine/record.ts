@@ -25,6 +25,8 @@ export interface MachineRecord {
   uuid?: string;
   /** The disks it was created with, by slot. */
   disks?: Record<string, string>;
+  /** An adopted machine's template, whose disks are all that it was created with. */
+  templateId?: number;
   address?: string;
   hasStaticAddress?: boolean;
   hasAgent?: boolean;

@@ -3,13 +3,13 @@ import { onlineNodeNames } from '../proxmox/cluster.ts';
 import { ProxmoxError } from '../proxmox/errors.ts';
 import { deleteVolume } from '../proxmox/storage.ts';
 import { outwaitTasks } from '../proxmox/tasks.ts';
-import { drivesOf, ownerOf } from '../proxmox/vm-config.ts';
 import { destroyVm, writeConfig } from '../proxmox/vms.ts';
 import { hasCode } from '../support/errors.ts';
 import { allFinished } from '../support/waiting.ts';
+import { refuseForeignDisks } from './foreign-disks.ts';
 import { parseMarker } from './marker.ts';
 import { observe, operate, type ObservedVm } from './operate.ts';
-import { requireVm, type OwnVm } from './ownership.ts';
+import { requireVm } from './ownership.ts';
 import { cutPower } from './power.ts';
 import type { MachineRecord } from './record.ts';
 
@@ -46,7 +46,7 @@ async function outwaitDeadCreate(api: Api, record: MachineRecord): Promise<void>
 
 async function destroy(api: Api, record: MachineRecord, vm: ObservedVm): Promise<void> {
   // Everything that could refuse comes first, so that a VM that must stay also keeps running.
-  refuseForeignDisks(record, vm);
+  await refuseForeignDisks(api, record, vm);
   if (vm.config.lock && vm.config.lock !== 'suspended') {
     throw new ProxmoxError(
       'busy',
@@ -65,29 +65,6 @@ async function destroy(api: Api, record: MachineRecord, vm: ObservedVm): Promise
   await cutPower(api, record, vm);
   // Stopping takes time, in which the VM may have moved, or been removed and its VMID reused.
   await destroyVm(api, vm.status.status === 'stopped' ? vm : await requireVm(api, record));
-}
-
-/**
- * Proxmox destroys every volume that is named after the VM and attached to it, and cannot detach one without
- * deleting it. A disk that was moved to another storage keeps its slot, and is still ours.
- */
-function refuseForeignDisks({ disks }: MachineRecord, { vmid, config }: OwnVm): void {
-  const ownSlots = disks ? Object.keys(disks) : parseMarker(config.description)?.diskSlots;
-  if (!ownSlots) return;
-  const foreign = drivesOf(config).filter(
-    ({ kind, bus, slot, volume }) =>
-      kind === 'disk' &&
-      !['efidisk', 'tpmstate'].includes(bus) &&
-      ownerOf(volume) === vmid &&
-      !ownSlots.includes(slot) &&
-      !Object.values(disks ?? {}).includes(volume),
-  );
-  if (foreign.length === 0) return;
-  throw new ProxmoxError(
-    'rejected',
-    `VM ${vmid} has a disk that the machine did not create, and that Proxmox would destroy with it: ` +
-      `${foreign.map(({ slot, volume }) => `${slot} (${volume})`).join(', ')}. Reassign it to another VM or delete it, then remove again`,
-  );
 }
 
 /** Deletes the seed wherever it may lie, and strikes each place off the record. */

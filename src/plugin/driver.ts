@@ -4,18 +4,18 @@ import type { Inputs, Plan } from '../machine/create/plan.ts';
 import type { Context, Machine } from '../machine/machine.ts';
 import type { MachineState } from '../machine/power.ts';
 import { KEY_FILE } from '../machine/record.ts';
-import { optionsToStore } from '../options/stored.ts';
 import { badInput, hasCode, messageOf, ProvisionError } from '../support/errors.ts';
-import { hostAndPort } from '../support/ip.ts';
 import type { Progress } from '../support/progress.ts';
-import { declareFlags, optionsFromFlags, optionsOfInvocation } from './flags.ts';
 import type { DriverMethods, FlagDeclaration, FlagValues } from './rpc-server.ts';
 import { formatSavedState, parseSavedState, type SavedState } from './saved-state.ts';
 
 const STATE_NUMBERS: Record<MachineState, number> = { running: 1, paused: 2, saved: 3, stopped: 4 };
 const DOCKER_PORT = 2376;
 
-/** The protocol's methods, each a thin call into the core. */
+/**
+ * The protocol's methods, each a thin call into the core. The core is loaded by the first call that needs it,
+ * because a client opens its machines one after another.
+ */
 export class Driver implements DriverMethods {
   #state: SavedState = {};
   #inputs?: Inputs;
@@ -38,7 +38,7 @@ export class Driver implements DriverMethods {
   GetVersion = (): number => 1;
   DriverName = (): string => 'pve';
   GetMachineName = (): string => this.#state.MachineName ?? '';
-  GetCreateFlags = (): FlagDeclaration[] => declareFlags();
+  GetCreateFlags = async (): Promise<FlagDeclaration[]> => (await import('./flags.ts')).declareFlags();
   GetConfigRaw = (): Buffer => formatSavedState(this.#state);
   GetSSHUsername = (): string => this.#state.SSHUser ?? '';
   GetSSHPort = (): number => this.#state.SSHPort ?? 0;
@@ -52,6 +52,7 @@ export class Driver implements DriverMethods {
 
   async SetConfigFromFlags(values: FlagValues): Promise<void> {
     const { readInputs } = await import('../machine/create/plan.ts');
+    const { optionsFromFlags } = await import('./flags.ts');
     this.#inputs = await readInputs(optionsFromFlags(values, process.env));
     const { sshUser, sshPort } = this.#inputs.settings;
     Object.assign(this.#state, { SSHUser: sshUser, SSHPort: sshPort, SSHKeyPath: this.GetSSHKeyPath() });
@@ -62,6 +63,7 @@ export class Driver implements DriverMethods {
     this.#call(async () => {
       if (!this.#inputs) throw badInput('no options were given: SetConfigFromFlags must come first');
       const { planMachine } = await import('../machine/create/plan.ts');
+      const { optionsToStore } = await import('../options/stored.ts');
       const plan = await planMachine(this.GetMachineName(), this.#inputs, this.#context);
       // The client's record is the only place for the credentials of later calls.
       plan.record.options = optionsToStore(plan.options, plan.settings);
@@ -87,7 +89,11 @@ export class Driver implements DriverMethods {
   GetState = async (): Promise<number> => STATE_NUMBERS[await this.#onMachine((machine) => machine.state())];
   GetIP = (): Promise<string> => this.#onMachine((machine) => machine.address());
   GetSSHHostname = this.GetIP;
-  GetURL = async (): Promise<string> => `tcp://${hostAndPort(await this.GetIP(), DOCKER_PORT)}`;
+
+  async GetURL(): Promise<string> {
+    const { hostAndPort } = await import('../support/ip.ts');
+    return `tcp://${hostAndPort(await this.GetIP(), DOCKER_PORT)}`;
+  }
 
   async GetIPv6(): Promise<string> {
     const address = await this.GetIP();
@@ -101,6 +107,7 @@ export class Driver implements DriverMethods {
       if (!record)
         throw new ProvisionError('gone', `machine ${this.GetMachineName()} not found: it was never created`);
       const { Machine } = await import('../machine/machine.ts');
+      const { optionsOfInvocation } = await import('./flags.ts');
       this.#machine ??= new Machine(
         record,
         optionsOfInvocation(process.argv.slice(2), process.env),

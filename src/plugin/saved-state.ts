@@ -43,6 +43,7 @@ function adopt(state: SavedState): MachineRecord {
     },
     pool: text('ResourcePoolName'),
     vmid: Number(state.PVEMachineID) || undefined,
+    templateId: Number(state.TemplateID) || undefined,
     hasAgent: true,
   };
 }

@@ -1,4 +1,3 @@
-import { setTimeout as delay } from 'node:timers/promises';
 import { Driver } from './driver.ts';
 import { serveDriver } from './rpc-server.ts';
 
@@ -19,6 +18,7 @@ export async function serve(): Promise<void> {
   await Promise.race([clientGone, signalled]);
   interruption.abort();
   await driver.idle();
-  await Promise.race([clientGone, delay(FAREWELL_MS)]);
+  setTimeout(() => process.exit(0), FAREWELL_MS);
+  await clientGone;
   process.exit(0);
 }

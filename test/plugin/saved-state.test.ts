@@ -78,6 +78,16 @@ concurrently("a machine of Stellatarum's driver", () => {
     expect((await failureOf(open().remove())).message).toContain('Grant Pool.Audit on /pool/rancher');
   });
 
+  test('is not removed with a disk that its template does not have', async () => {
+    const { pve, open } = await madeByStellatarum();
+    pve.editVm(100, { scsi5: pve.addVolume('shared:100/vm-100-disk-7.raw').volid });
+    const unharmed = watchForLitter(pve);
+    expect((await failureOf(open().remove())).message).toContain(
+      'did not create, and that Proxmox would destroy with it: scsi5',
+    );
+    await unharmed();
+  });
+
   test('that never got a VMID is forgotten without touching its namesake', async () => {
     const { pve, open } = await madeByStellatarum();
     await open({ PVEMachineID: null }).remove();

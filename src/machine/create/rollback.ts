@@ -63,6 +63,6 @@ export async function keepVm(job: Job, keyPath: string): Promise<string> {
   record.stage = 'kept';
   const way = record.address
     ? `Log in with: ssh -i ${keyPath} -p ${settings.sshPort} ${settings.sshUser}@${record.address}`
-    : `Open its console in Proxmox, or on ${vm.node} run: qm terminal ${vm.vmid}`;
+    : `Its address is unknown: open its console on ${vm.node} in Proxmox.`;
   return `Kept VM ${vm.vmid}; remove the machine when you are done. ${way}`;
 }
