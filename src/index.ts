@@ -1,4 +1,5 @@
-import { planMachine, readInputs } from './machine/create/plan.ts';
+import { readInputs } from './machine/create/inputs.ts';
+import { planMachine } from './machine/create/plan.ts';
 import { createInDirectory } from './machine/directory.ts';
 import { Machine, type Context } from './machine/machine.ts';
 import type { MachineRecord } from './machine/record.ts';

@@ -50,7 +50,7 @@ async function planFor(batch: [Order, ...Order[]], { signal, debug }: Invocation
   const plan = await planMachine(name, inputs, { signal, onProgress: plainNarrator(name, debug) });
   const mask = (text: string): string => maskKnown(maskLikelySecrets(text), plan.secrets);
   const nodes = plan.sites.map(({ node, template, isFullClone, seedStorage }) => {
-    const { changes, growth, removals } = new HardwarePlan(plan.settings, template.config, plan.usesAgent);
+    const { changes, growth, removals } = new HardwarePlan(plan, template.config);
     const shown = Object.entries(changes).map(([key, value]) => [
       key,
       mask(`${key}=${value}`).slice(key.length + 1),
@@ -76,9 +76,9 @@ async function planFor(batch: [Order, ...Order[]], { signal, debug }: Invocation
 }
 
 function printPlan({ machines, pool, nodes, userData }: ShownPlan): void {
-  console.log(
-    `Would create ${machines.join(', ')}${pool ? ` in pool ${pool}` : ''}${nodes.length > 1 ? ', spread over these nodes' : ''}:`,
-  );
+  const inPool = pool ? ` in pool ${pool}` : '';
+  const spread = nodes.length > 1 ? ', spread over these nodes' : '';
+  console.log(`Would create ${machines.join(', ')}${inPool}${spread}:`);
   for (const { node, template, clone, seedStorage, changes } of nodes) {
     console.log(`  on ${node}: a ${clone} clone of template ${template}, with its seed on ${seedStorage}`);
     for (const [key, value] of Object.entries(changes)) console.log(`    ${key}: ${value}`);

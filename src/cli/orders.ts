@@ -1,5 +1,5 @@
 // Which machines a `create` means, and with what.
-import { readInputs, type Inputs } from '../machine/create/plan.ts';
+import { readInputs, type Inputs } from '../machine/create/inputs.ts';
 import { badInput, messageOf } from '../support/errors.ts';
 import type { Invocation } from './invocation.ts';
 import { numberedNames } from './names.ts';

@@ -6,7 +6,7 @@ import { withApi, type Api } from '../proxmox/api.ts';
 import { causedBy, ignoring } from '../proxmox/errors.ts';
 import { messageOf } from '../support/errors.ts';
 import { maskKnown } from '../support/secrets.ts';
-import { readInputs, takenAddresses, type Inputs } from './create/plan.ts';
+import { readInputs, takenAddresses, type Inputs } from './create/inputs.ts';
 import { maskedReport } from './failure.ts';
 import type { Context } from './machine.ts';
 import { preflight, type Preflight } from './preflight/preflight.ts';

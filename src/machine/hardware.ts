@@ -6,6 +6,7 @@ import {
   bootDiskOf,
   drivesOf,
   hasAgentEnabled,
+  isNicSlot,
   macOf,
   nicSlotsOf,
   uuidOf,
@@ -15,6 +16,7 @@ import { MACHINE_TAG } from './marker.ts';
 import { chooseSeedDrive, freeSlot, visibleBuses, type Bus } from './seed-drive.ts';
 
 export const EMPTY_CD_DRIVE = 'none,media=cdrom';
+const PROXMOX_MAC_PREFIX = 'bc:24:11';
 
 export class HardwarePlan {
   /** The configuration as it will be. */
@@ -25,12 +27,13 @@ export class HardwarePlan {
   readonly problems: string[] = [];
   readonly seedSlot: string;
   readonly growth?: { slot: string; sizeMiB: number };
+  private readonly settings: Settings;
 
   constructor(
-    private readonly settings: Settings,
+    { settings, usesAgent }: { settings: Settings; usesAgent: boolean },
     private readonly base: VmConfig,
-    usesAgent: boolean,
   ) {
+    this.settings = settings;
     this.result = { ...base };
     this.#applyVmConfig();
     this.#applySizes();
@@ -45,7 +48,8 @@ export class HardwarePlan {
   }
 
   #set(key: string, value: string): void {
-    this.result[key] = this.changes[key] = value;
+    this.result[key] = value;
+    this.changes[key] = value;
   }
 
   #add(bus: Bus, value: string): void {
@@ -62,11 +66,14 @@ export class HardwarePlan {
       if (key === this.settings.isoDevice || drivesOf({ [key]: value })[0]?.kind === 'cloud-init') {
         this.problems.push(`vm-config: ${key} would take the place of the machine's seed`);
       }
-      if (key === 'smbios1') this.#set(key, `${value},uuid=${uuidOf(this.base)}`);
-      else if (nicSlotsOf({ [key]: value }).length > 0)
-        this.#set(key, this.#withMac(value, macOf(this.base[key])));
-      else this.#set(key, value);
+      this.#set(key, this.#keepingIdentity(key, value));
     }
+  }
+
+  /** The UUID proves ownership and a MAC finds the address, so a new value must not drop them. */
+  #keepingIdentity(key: string, value: string): string {
+    if (key === 'smbios1') return `${value},uuid=${uuidOf(this.base)}`;
+    return isNicSlot(key) ? this.#withMac(value, macOf(this.base[key])) : value;
   }
 
   #applySizes(): void {
@@ -100,11 +107,10 @@ export class HardwarePlan {
       this.#add('net', this.#withMac(`virtio,${formatProperties({ ...rest, tag })}`));
   }
 
-  /** The seed names each NIC by its MAC, so a new one gets its MAC from us, with the datacenter's prefix. */
+  /** The seed names each NIC by its MAC, so a new one gets its MAC from us. */
   #withMac(nic: string, kept?: string): string {
     if (macOf(nic)) return nic;
-    const prefix = macOf(this.base[nicSlotsOf(this.base)[0] ?? ''])?.slice(0, 8) ?? 'bc:24:11';
-    const mac = kept ?? prefix + randomBytes(3).toString('hex').replace(/../g, ':$&');
+    const mac = kept ?? newMacLike(this.base);
     const { model = 'virtio', ...rest } = parseProperties(nic, 'model');
     return formatProperties({ [model]: mac.toUpperCase(), ...rest });
   }
@@ -120,9 +126,8 @@ export class HardwarePlan {
       ...this.result,
       ...Object.fromEntries(this.removals.map((slot) => [slot, 'removed,media=cdrom'])),
     };
-    const { slot = '', scsihw } = this.settings.isoDevice
-      ? { slot: this.settings.isoDevice, scsihw: undefined }
-      : chooseSeedDrive(taken);
+    const { isoDevice } = this.settings;
+    const { slot = '', scsihw } = isoDevice ? { slot: isoDevice } : chooseSeedDrive(taken);
     if (!slot) this.problems.push('the VM has no slot left for the cloud-init ISO');
     if (drivesOf(this.result).some((drive) => drive.slot === slot && drive.kind === 'disk')) {
       this.problems.push(
@@ -149,14 +154,18 @@ export class HardwarePlan {
   #addDevices(): void {
     const boot = bootDiskOf(this.base);
     const bus = boot?.bus !== 'virtio' && visibleBuses(this.result).includes('scsi') ? 'scsi' : 'virtio';
-    this.settings.extraDisk.forEach(
-      ({ size, storage = this.settings.storage ?? boot?.storage, serial }, index) => {
-        this.#add(
-          bus,
-          formatProperties({ '': `${storage}:${size / 1024}`, serial: serial ?? `data${index + 1}` }),
-        );
-      },
-    );
+    const usualStorage = this.settings.storage ?? boot?.storage;
+    for (const [index, disk] of this.settings.extraDisk.entries()) {
+      const { size, storage = usualStorage, serial = `data${index + 1}` } = disk;
+      this.#add(bus, formatProperties({ '': `${storage}:${size / 1024}`, serial }));
+    }
     for (const mapping of this.settings.pciMapping) this.#add('hostpci', formatProperties({ ...mapping }));
   }
+}
+
+/** A random MAC with the datacenter's prefix, which the VM's first NIC shows. */
+function newMacLike(config: VmConfig): string {
+  const [firstNic = ''] = nicSlotsOf(config);
+  const prefix = macOf(config[firstNic])?.slice(0, PROXMOX_MAC_PREFIX.length) ?? PROXMOX_MAC_PREFIX;
+  return prefix + randomBytes(3).toString('hex').replace(/../g, ':$&');
 }

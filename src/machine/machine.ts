@@ -32,11 +32,11 @@ export class Machine {
   #routes: Route[];
   #addressSeenAt: number;
 
-  constructor(record: MachineRecord, options: Options, context: Context, isNew: boolean = false) {
+  constructor(record: MachineRecord, options: Options, context: Context, addressSeenAt: number = 0) {
     this.record = checkRecord(record);
     this.#context = context;
     this.#routes = routesTo(record, options);
-    this.#addressSeenAt = isNew ? Date.now() : 0;
+    this.#addressSeenAt = addressSeenAt;
   }
 
   state(): Promise<MachineState> {
@@ -111,10 +111,8 @@ export class Machine {
         this.#routes = [route];
         return result;
       } catch (error) {
-        failure =
-          hasCode(error, 'gone') && !route.isStoredAddress
-            ? unprovenAbsence(this.record, route.settings)
-            : error;
+        const mayBeElsewhere = hasCode(error, 'gone') && !route.isStoredAddress;
+        failure = mayBeElsewhere ? unprovenAbsence(this.record, route.settings) : error;
         if (!causedBy(failure, 'unauthorized', 'forbidden', 'untrusted', 'unreachable', 'reply-lost')) break;
       }
     }

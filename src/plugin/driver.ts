@@ -1,6 +1,7 @@
 import { isIPv6 } from 'node:net';
 import { dirname, join } from 'node:path';
-import type { Inputs, Plan } from '../machine/create/plan.ts';
+import type { Inputs } from '../machine/create/inputs.ts';
+import type { Plan } from '../machine/create/plan.ts';
 import type { Context, Machine } from '../machine/machine.ts';
 import type { MachineState } from '../machine/power.ts';
 import { KEY_FILE } from '../machine/record.ts';
@@ -51,7 +52,7 @@ export class Driver implements DriverMethods {
   }
 
   async SetConfigFromFlags(values: FlagValues): Promise<void> {
-    const { readInputs } = await import('../machine/create/plan.ts');
+    const { readInputs } = await import('../machine/create/inputs.ts');
     const { optionsFromFlags } = await import('./flags.ts');
     this.#inputs = await readInputs(optionsFromFlags(values, process.env));
     const { sshUser, sshPort } = this.#inputs.settings;

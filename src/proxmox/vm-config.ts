@@ -22,11 +22,15 @@ export function drivesOf(config: VmConfig): Drive[] {
     if (!bus || !value) return [];
     const { file: volume = '', media, size = '' } = parseProperties(value, 'file');
     const [, amount, unit = ''] = /^([\d.]+)([KMGT]?)$/.exec(size) ?? [];
-    const isCloudInit = /[:/](?:vm-\d+-)?cloudinit(?:\.\w+)?$/.test(volume);
-    const kind = isCloudInit ? 'cloud-init' : media === 'cdrom' ? 'cdrom' : 'disk';
+    const kind = kindOfDrive(volume, media);
     const sizeMiB = amount ? Number(amount) * (MIB_IN[unit] ?? 1) : undefined;
     return [{ slot, bus, volume, storage: /^([\w.-]+):/.exec(volume)?.[1], kind, sizeMiB }];
   });
+}
+
+function kindOfDrive(volume: string, media: string | undefined): Drive['kind'] {
+  if (/[:/](?:vm-\d+-)?cloudinit(?:\.\w+)?$/.test(volume)) return 'cloud-init';
+  return media === 'cdrom' ? 'cdrom' : 'disk';
 }
 
 /** Each disk's volume, by slot. */
@@ -49,9 +53,13 @@ export function ownerOf(volume: string): number | undefined {
   return Number(byDirectory ?? byName) || undefined;
 }
 
+export function isNicSlot(key: string): boolean {
+  return /^net\d+$/.test(key);
+}
+
 export function nicSlotsOf(config: VmConfig): string[] {
   return Object.keys(config)
-    .filter((key) => /^net\d+$/.test(key))
+    .filter(isNicSlot)
     .sort((a, b) => a.localeCompare(b, 'en', { numeric: true }));
 }
 

@@ -27,7 +27,7 @@ it('lets no name add a property to a Proxmox setting', () => {
   check(
     fc.property(awkward, (text) => {
       const { settings } = parseEach({ bridge: text, 'cpu-type': text, storage: text, 'extra-disk': '1G' });
-      const { result } = new HardwarePlan(settings, template, false);
+      const { result } = new HardwarePlan({ settings, usesAgent: false }, template);
       const name = settings.bridge;
       expect(parseProperties(result.net0)).toEqual({ virtio: 'BC:24:11:00:00:01', bridge: name ?? 'vmbr0' });
       expect(parseProperties(result.cpu)).toEqual({ cputype: name });

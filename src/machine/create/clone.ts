@@ -1,6 +1,6 @@
 import { isVmidFree, listClusterVms } from '../../proxmox/cluster.ts';
-import { causedBy, ignoring, ProxmoxError } from '../../proxmox/errors.ts';
-import { retry } from '../../proxmox/retry.ts';
+import { ignoring, ProxmoxError } from '../../proxmox/errors.ts';
+import { retry, type RetryPolicy } from '../../proxmox/retry.ts';
 import { outwaitTasks } from '../../proxmox/tasks.ts';
 import { cloneVm } from '../../proxmox/vms.ts';
 import { formatMarker } from '../marker.ts';
@@ -19,7 +19,11 @@ export interface Clone {
 type Claim = Placement & { vmid: number };
 
 const SCATTER_PER_CONFLICT = 8;
-const LONGEST_PAUSE_MS = 1500;
+const RETRIES: RetryPolicy = {
+  patiently: ['vmid-taken', 'busy'],
+  briefly: ['reply-lost'],
+  longestPauseMs: 1500,
+};
 
 /** Claims a VMID by cloning the template to it, for as long as others get there first. */
 export function cloneTemplate(job: Job): Promise<Clone> {
@@ -28,44 +32,36 @@ export function cloneTemplate(job: Job): Promise<Clone> {
   // A claim stays open until it is known to have made no VM. Repeating it cannot make a second one.
   let open: Claim | undefined;
 
-  const policy = {
-    patiently: ['vmid-taken' as const, 'busy' as const],
-    briefly: ['reply-lost' as const],
-    longestPauseMs: LONGEST_PAUSE_MS,
-  };
-  return retry(api.signal, policy, async () => {
+  return retry(api.signal, RETRIES, async () => {
     const isRepeat = open !== undefined;
-    const claim = (open ??= await chooseClaim());
-    const vm = await sendClone(job, claim).then(
-      () => readClone(job, claim),
-      async (error: unknown) => {
-        if (!(error instanceof ProxmoxError) || error.kind === 'unreachable') throw error;
-        if (isRepeat || error.kind === 'reply-lost') {
-          await outwaitClones(job);
-          const made = await readClone(job, claim);
-          if (made) return made;
-          // The unanswered request may yet run.
-          if (await isVmidFree(api, claim.vmid)) throw error;
-        } else if (!causedBy(error, 'vmid-taken') && (await readClone(job, claim))) {
-          // A clone that fails at its last step, joining the pool, leaves its configuration behind.
-          await removeUnfinishedVm(api, job.record);
-        }
-        open = undefined;
-        job.mayHaveVm = false;
-        throw error;
-      },
-    );
-    if (!vm)
-      throw new ProxmoxError(
-        'forbidden',
-        `the clone to VM ${claim.vmid} succeeded, but ${api.identity} cannot see it there`,
-      );
-    api.report(
-      'info',
-      `Cloned template ${claim.site.template.vmid} to VM ${vm.vmid} on ${vm.node}${job.sites.length > 1 ? `: ${claim.reason}` : ''}`,
-    );
-    return { vm, site: claim.site };
+    open ??= await chooseClaim();
+    const claim = open;
+    try {
+      await sendClone(job, claim);
+    } catch (error) {
+      if (!(error instanceof ProxmoxError) || error.kind === 'unreachable') throw error;
+      if (isRepeat || error.kind === 'reply-lost') {
+        await outwaitClones(job);
+        const made = await readClone(job, claim);
+        if (made) return announce(job, claim, made);
+        // The unanswered request may yet run.
+        if (await isVmidFree(api, claim.vmid)) throw error;
+      } else if (error.kind !== 'vmid-taken' && (await readClone(job, claim))) {
+        // A clone that fails at its last step, joining the pool, leaves its configuration behind.
+        await removeUnfinishedVm(api, job.record);
+      }
+      open = undefined;
+      job.mayHaveVm = false;
+      throw error;
+    }
+    return announce(job, claim, await requireClone(job, claim));
   });
+}
+
+function announce({ api, sites }: Job, { site, reason }: Claim, vm: OwnVm): Clone {
+  const why = sites.length > 1 ? `: ${reason}` : '';
+  api.report('info', `Cloned template ${site.template.vmid} to VM ${vm.vmid} on ${vm.node}${why}`);
+  return { vm, site };
 }
 
 /**
@@ -118,4 +114,13 @@ function sendClone(job: Job, { vmid, site }: Claim): Promise<void> {
 
 function readClone({ api, record }: Job, { vmid, site }: Claim): Promise<OwnVm | undefined> {
   return readIfOurs(api, record, { vmid, node: site.node.node }).catch(ignoring('no-such-vm', 'forbidden'));
+}
+
+async function requireClone(job: Job, claim: Claim): Promise<OwnVm> {
+  const vm = await readClone(job, claim);
+  if (vm) return vm;
+  throw new ProxmoxError(
+    'forbidden',
+    `the clone to VM ${claim.vmid} succeeded, but ${job.api.identity} cannot see it there`,
+  );
 }

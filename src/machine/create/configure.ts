@@ -20,7 +20,7 @@ export function amendConfig(
 }
 
 /** The template's protection guards the template. On the clone it would only block removal. */
-export async function dropInheritedProtection(job: Job, vm: OwnVm): Promise<OwnVm> {
+async function dropInheritedProtection(job: Job, vm: OwnVm): Promise<OwnVm> {
   if (vm.config.protection !== '1') return vm;
   const { api, record, until } = job;
   await amendConfig(job, vm, ({ description }) => ({
@@ -33,11 +33,12 @@ export async function dropInheritedProtection(job: Job, vm: OwnVm): Promise<OwnV
 /** One write for the hardware and the seed, and a second only to grow the boot disk. */
 export async function configure(
   job: Job,
-  vm: OwnVm,
+  clone: OwnVm,
   hardware: HardwarePlan,
   seedVolume: string,
 ): Promise<void> {
   const { changes, removals, seedSlot, growth } = hardware;
+  const vm = await dropInheritedProtection(job, clone);
   job.seedSlot = seedSlot;
   await amendConfig(job, vm, (config) => {
     const present = drivesOf(config);
@@ -54,4 +55,8 @@ export async function configure(
     };
   });
   if (growth) await growDisk(job.api, vm, growth.slot, growth.sizeMiB);
+}
+
+export async function protect(job: Job, protection: string): Promise<void> {
+  await amendConfig(job, await requireVm(job.api, job.record), () => ({ protection }));
 }

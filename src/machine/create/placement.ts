@@ -31,7 +31,10 @@ export async function place(api: Api, sites: readonly Site[], name: string): Pro
       return { site, members, ...(hasStatistics ? freeMemory(site) : visibleLoad(vms)) };
     }),
   );
-  const best = ranked.reduce((a, b) => ((a.members - b.members || b.room - a.room) <= 0 ? a : b));
+  const best = ranked.reduce((leader, rival) => {
+    if (rival.members !== leader.members) return rival.members < leader.members ? rival : leader;
+    return rival.room > leader.room ? rival : leader;
+  });
   const counts = ranked.map(({ site, members }) => `${site.node.node} ${members}`).join(', ');
   return { site: best.site, reason: `fewest machines of ${group} (${counts}); ${best.roomInWords}` };
 }

@@ -60,8 +60,6 @@ async function neighboursToGreet({ api, settings, needsDiscovery }: Job, node: s
   const own = Object.values(networkInterfaces()).flatMap(
     (entries) => entries?.filter(({ internal }) => !internal) ?? [],
   );
-  return [...new Set([...ofNode, ...own].flatMap(({ address }) => usableAddress(address) ?? []))].slice(
-    0,
-    MOST_ANNOUNCEMENTS,
-  );
+  const addresses = [...ofNode, ...own].flatMap(({ address }) => usableAddress(address) ?? []);
+  return [...new Set(addresses)].slice(0, MOST_ANNOUNCEMENTS);
 }

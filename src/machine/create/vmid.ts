@@ -48,10 +48,7 @@ export class VmidChooser {
       .filter((vmid) => vmid >= first && vmid <= last)
       .sort((a, b) => a - b);
     for (const index of probingOrder(last - first + 1 - skipped.length, scatter)) {
-      const vmid = skipped.reduce(
-        (candidate, taken) => candidate + Number(taken <= candidate),
-        first + index,
-      );
+      const vmid = stepOver(skipped, first + index);
       if (!(await isVmidFree(this.api, vmid))) this.#foundTaken.add(vmid);
       else if (!(await this.#isSquatted(vmid))) return vmid;
     }
@@ -79,6 +76,11 @@ export class VmidChooser {
     }
     return this.#squatted.has(vmid);
   }
+}
+
+/** Moves `vmid` up by one for each of the `ascending` VMIDs that it reaches or passes. */
+function stepOver(ascending: readonly number[], vmid: number): number {
+  return ascending.reduce((candidate, skipped) => (skipped <= candidate ? candidate + 1 : candidate), vmid);
 }
 
 /** Doubling steps get past a run of VMs that the token cannot see; only a nearly full range is walked whole. */

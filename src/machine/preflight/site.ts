@@ -44,7 +44,7 @@ export async function surveySite(
   const template =
     templates.find((copy) => copy.node === node.node) ?? reachableCopy(survey, node.node, storages, findings);
   const base = template?.config ?? {};
-  const hardware = new HardwarePlan(settings, base, survey.usesAgent);
+  const hardware = new HardwarePlan(survey, base);
 
   const sources = drivesOf(base).filter(({ kind, bus }) => kind !== 'cdrom' && bus !== 'unused');
   const isThick = sources.some(({ storage }) =>
@@ -103,12 +103,12 @@ function capacityProblems(
 ): string[] {
   const cpus = Number(config.sockets ?? 1) * Number(config.cores ?? 1);
   const freeMiB = maxmem && mem !== undefined ? Math.floor((maxmem - mem) / 2 ** 20) : Infinity;
-  return [
-    ...(maxcpu && cpus > maxcpu ? [`${node} has ${maxcpu} CPUs, fewer than the VM's ${cpus}`] : []),
-    ...(hasChoice && freeMiB < memoryOf(config)
-      ? [
-          `${node} has ${freeMiB} MiB of memory free, less than the VM's ${memoryOf(config)} MiB (name it alone as node to overcommit)`,
-        ]
-      : []),
-  ];
+  const problems: string[] = [];
+  if (maxcpu && cpus > maxcpu) problems.push(`${node} has ${maxcpu} CPUs, fewer than the VM's ${cpus}`);
+  if (hasChoice && freeMiB < memoryOf(config)) {
+    problems.push(
+      `${node} has ${freeMiB} MiB of memory free, less than the VM's ${memoryOf(config)} MiB (name it alone as node to overcommit)`,
+    );
+  }
+  return problems;
 }
