@@ -24,10 +24,15 @@ export function addressesOfNic(interfaces: readonly GuestInterface[], mac: strin
     .flatMap((nic) => nic['ip-addresses'] ?? [])
     .flatMap(({ 'ip-address': text, prefix }) => {
       const address = usableAddress(text);
-      // A lone /32 is a real address; beside a lease it is a virtual one that moves between machines.
-      return address ? [{ address, rank: isIPv6(address) ? 2 : Number(prefix === 32) }] : [];
+      return address ? [{ address, rank: rankOf(address, prefix) }] : [];
     });
   return entries.sort((a, b) => a.rank - b.rank).map(({ address }) => address);
+}
+
+/** Lower is better. A lone /32 is a real address; beside a lease it is a virtual one that moves between machines. */
+function rankOf(address: string, prefix: number): number {
+  if (isIPv6(address)) return 2;
+  return prefix === 32 ? 1 : 0;
 }
 
 export function agentSource(api: Api, vm: VmRef, mac: string, bootGate?: AgentGate): AddressSource {

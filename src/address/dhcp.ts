@@ -49,7 +49,7 @@ export function localLeaseSource(paths: readonly string[], mac: string): Address
         return [];
       }
     });
-    return findingIn(files, mac, problems.join('; '), paths.length > 0);
+    return findingIn(files, mac, { problems: problems.join('; '), mayAppear: paths.length > 0 });
   };
   return { name: 'dhcp (lease files here)', look };
 }
@@ -71,13 +71,17 @@ export function nodeLeaseSource(node: NodeReader, paths: readonly string[], mac:
   done`;
   const look = async (signal: AbortSignal): Promise<Finding> => {
     const files = (await node.run('leases', script, signal)).split(separator).slice(1);
-    return findingIn(files, mac, '', true);
+    return findingIn(files, mac, { mayAppear: true });
   };
   return { name: 'dhcp (lease files on the node)', look };
 }
 
 /** `mayAppear`: a DHCP server may make its file only with its first lease. */
-function findingIn(files: readonly string[], mac: string, problems: string, mayAppear: boolean): Finding {
+function findingIn(
+  files: readonly string[],
+  mac: string,
+  { problems, mayAppear }: { problems?: string; mayAppear: boolean },
+): Finding {
   const addresses = leasedAddresses(files, mac, Date.now() / 1000);
   const note =
     files.length > 0 ? `no valid lease for ${mac}` : problems || 'no readable lease file (see lease-file)';

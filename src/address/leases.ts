@@ -22,7 +22,7 @@ export function leasedAddresses(files: readonly string[], mac: string, nowSecond
     }
     return [...held.values()];
   });
-  const newestFirst = leases.sort((a, b) => Number(b.ends > a.ends) - Number(b.ends < a.ends));
+  const newestFirst = leases.sort((a, b) => (a.ends === b.ends ? 0 : b.ends - a.ends));
   return [...new Set(newestFirst.flatMap((lease) => usableAddress(lease.address) ?? []))];
 }
 
@@ -36,30 +36,40 @@ function parseLeases(text: string): Iterable<Lease> {
 function* dnsmasqLeases(text: string): Generator<Lease> {
   for (const [, line = ''] of text.matchAll(LINE)) {
     const [expiry, owner = '', address = '', , clientId = ''] = line.split(/\s+/);
-    // An IPv6 lease names no MAC, but a client ID of type 1 or 3 ends in it.
-    const mac = owner.includes(':') ? owner : /^00:0[13]:/.test(clientId) ? clientId.slice(-17) : undefined;
+    const mac = owner.includes(':') ? owner : macInClientId(clientId);
     yield { address, mac, ends: expiry === '0' ? Infinity : Number(expiry) };
   }
+}
+
+/** An IPv6 lease names no MAC, but a client ID of type 1 or 3 ends in it. */
+function macInClientId(clientId: string): string | undefined {
+  return /^00:0[13]:/.test(clientId) ? clientId.slice(-'00:00:00:00:00:00'.length) : undefined;
 }
 
 function* dhcpdLeases(text: string): Generator<Lease> {
   let isActive = true;
   let lease: Lease | undefined;
   for (const [, line = ''] of text.matchAll(LINE)) {
-    const [keyword, second = '', third = '', fourth = ''] = line.split(';', 1).join().split(/\s+/);
-    if (keyword === 'lease') [lease, isActive] = [{ address: second, ends: Infinity }, true];
-    if (!lease) continue;
-    if (keyword === 'hardware') lease.mac = third;
-    if (keyword === 'binding') isActive = third === 'active';
-    if (keyword === 'ends' && second !== 'never') {
-      lease.ends =
-        second === 'epoch' ? Number(third) : Date.parse(`${third.replaceAll('/', '-')}T${fourth}Z`) / 1000;
+    const [statement = ''] = line.split(';', 1);
+    const [keyword, ...words] = statement.split(/\s+/);
+    if (keyword === 'lease') {
+      lease = { address: words[0] ?? '', ends: Infinity };
+      isActive = true;
     }
+    if (!lease) continue;
+    if (keyword === 'hardware') lease.mac = words[1];
+    if (keyword === 'binding') isActive = words[1] === 'active';
+    if (keyword === 'ends' && words[0] !== 'never') lease.ends = dhcpdSeconds(words);
     if (keyword === '}') {
       yield isActive ? lease : { ...lease, ends: 0 };
       lease = undefined;
     }
   }
+}
+
+/** Reads `epoch SECONDS`, or `WEEKDAY YYYY/MM/DD HH:MM:SS` in UTC. */
+function dhcpdSeconds([form, date = '', time = '']: string[]): number {
+  return form === 'epoch' ? Number(date) : Date.parse(`${date.replaceAll('/', '-')}T${time}Z`) / 1000;
 }
 
 function* keaLeases(text: string, header: string[]): Generator<Lease> {

@@ -64,7 +64,8 @@ class Race<Proof> {
 
   run(): Promise<Found<Proof>> {
     return new Promise((resolve, reject) => {
-      [this.#win, this.#fail] = [resolve, reject];
+      this.#win = resolve;
+      this.#fail = reject;
       Promise.all(this.search.sources.map((source) => this.#follow(source))).then(() => {
         if (this.log.candidates.size === 0) reject(this.log.failure('no address source is available'));
       }, reject);
@@ -120,11 +121,8 @@ class Race<Proof> {
       const found = await this.#attempt(candidate);
       if (found) return this.#finish(found);
       const stage = candidate.failure?.stage ?? 'silent';
-      if (
-        stage === 'wrong-key' &&
-        candidate.firstHand &&
-        Date.now() - candidate.failingSince > UNSEEDED_AFTER_MS
-      ) {
+      const failingForMs = Date.now() - candidate.failingSince;
+      if (stage === 'wrong-key' && candidate.firstHand && failingForMs > UNSEEDED_AFTER_MS) {
         throw this.log.failure('its host key is not the one in the seed');
       }
       await pause(RETRY_MS[stage], this.signal);
@@ -146,17 +144,26 @@ class Race<Proof> {
   async #finish(found: Found<Proof>): Promise<void> {
     if (this.#isWon || this.signal.aborted) return this.search.discard?.(found.proof);
     this.#isWon = true;
-    const rank = (address: string): number =>
-      address === this.search.preferred ? 0 : isIPv6(address) ? 2 : 1;
-    const [best] = [...this.log.candidates.values()]
-      .filter(({ address, source, failure }) => {
-        const isOutranking = rank(address) < rank(found.address) || source === found.source;
-        return address === found.address || (isOutranking && failure?.stage !== 'wrong-key');
-      })
-      .sort((a, b) => rank(a.address) - rank(b.address));
-    const better =
-      best && best.address !== found.address ? await this.#attempt(best).catch(() => undefined) : undefined;
+    const rival = this.#betterThan(found);
+    const better = rival && (await this.#attempt(rival).catch(() => undefined));
     if (better || this.signal.aborted) this.search.discard?.(found.proof);
     this.#win(better ?? found);
+  }
+
+  /** A candidate of a better rank, or one of the same rank that the same source named earlier. */
+  #betterThan(found: Found<Proof>): Candidate | undefined {
+    const contenders = [...this.log.candidates.values()].filter(({ address, source, failure }) => {
+      if (address === found.address) return true;
+      if (failure?.stage === 'wrong-key') return false;
+      return source === found.source || this.#rank(address) < this.#rank(found.address);
+    });
+    const [best] = contenders.sort((a, b) => this.#rank(a.address) - this.#rank(b.address));
+    return best?.address === found.address ? undefined : best;
+  }
+
+  /** Lower is better. */
+  #rank(address: string): number {
+    if (address === this.search.preferred) return 0;
+    return isIPv6(address) ? 2 : 1;
   }
 }

@@ -22,10 +22,10 @@ export interface AddressSource {
   look(signal: AbortSignal): Promise<Finding>;
 }
 
-export function knownAddresses(
-  name: string,
-  addresses: readonly string[],
-  firstHand: boolean,
-): AddressSource {
-  return { name, firstHand, look: async () => ({ addresses }) };
+export function staticSource(addresses: readonly string[]): AddressSource {
+  return { name: 'static', firstHand: true, look: async () => ({ addresses }) };
+}
+
+export function lastKnownSource(address: string): AddressSource {
+  return { name: 'last known', look: async () => ({ addresses: [address] }) };
 }

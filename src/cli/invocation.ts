@@ -3,13 +3,7 @@ import { Option, type Command } from 'commander';
 import type { Context } from '../machine/machine.ts';
 import { optionsFromEnvironment } from '../options/parse.ts';
 import { pickOptions } from '../options/stored.ts';
-import {
-  helpWithDefault,
-  OPTIONS,
-  type NamedOption,
-  type OptionName,
-  type Options,
-} from '../options/table.ts';
+import { helpWithDefault, OPTIONS, TRUST_OPTIONS, type NamedOption, type Options } from '../options/table.ts';
 import type { Group } from './config-file.ts';
 
 export interface Invocation {
@@ -71,15 +65,13 @@ export async function invocationOf(command: Command, signal: AbortSignal): Promi
   };
 }
 
-const TRUST: OptionName[] = ['ca-cert', 'tls-fingerprint', 'insecure-tls'];
-
 function layered(...layers: Options[]): Options {
   return layers.reduce<Options>((below, layer) => {
     const given = pickOptions(layer, () => true);
     // A token outranks a password, and a pin a CA, but not one that was given more specifically.
     const overruled = [
       ...(given.username && !given['token-id'] ? ['token-id', 'token-secret'] : []),
-      ...(given['ca-cert'] || given['tls-fingerprint'] ? TRUST : []),
+      ...(given['ca-cert'] || given['tls-fingerprint'] ? TRUST_OPTIONS : []),
     ];
     return { ...pickOptions(below, ({ name }) => !overruled.includes(name)), ...given };
   }, {});

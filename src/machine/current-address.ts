@@ -3,7 +3,7 @@ import { gateForLaterBoot } from '../address/agent-gate.ts';
 import { addressesOfNic } from '../address/agent.ts';
 import { resolveAddress } from '../address/resolver.ts';
 import type { Candidate } from '../address/search-log.ts';
-import { knownAddresses } from '../address/source.ts';
+import { lastKnownSource } from '../address/source.ts';
 import { sourcesFor } from '../address/sources.ts';
 import type { Settings } from '../options/table.ts';
 import type { Api } from '../proxmox/api.ts';
@@ -45,7 +45,7 @@ export async function currentAddress(api: Api, record: MachineRecord, settings: 
   if (answer) return answer;
 
   const sources = [
-    ...(last ? [knownAddresses('last known', [last], false)] : []),
+    ...(last ? [lastKnownSource(last)] : []),
     ...sourcesFor(api, settings, { ...vm, mac }, gate),
   ];
   const found = await resolveAddress({

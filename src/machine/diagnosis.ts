@@ -3,7 +3,7 @@ import { sourcesFor } from '../address/sources.ts';
 import { parseEach } from '../options/parse.ts';
 import type { Options, Settings } from '../options/table.ts';
 import { withApi, type Api } from '../proxmox/api.ts';
-import { causedBy, ignoring } from '../proxmox/errors.ts';
+import { ignoring, ProxmoxError, type Cause } from '../proxmox/errors.ts';
 import { messageOf } from '../support/errors.ts';
 import { maskKnown } from '../support/secrets.ts';
 import { readInputs, takenAddresses, type Inputs } from './create/inputs.ts';
@@ -25,6 +25,12 @@ export interface Diagnosis {
 
 /** Sources answer for a MAC, and no machine has this one. */
 const NOBODYS_MAC = '02:00:00:00:00:00';
+
+const TOPIC_BY_CAUSE: Partial<Record<Cause, string>> = {
+  untrusted: 'Certificate',
+  unauthorized: 'Login',
+  unreachable: 'Connection',
+};
 
 export async function diagnose(options: Options, { signal, onProgress }: Context): Promise<Diagnosis> {
   const checks: Check[] = [];
@@ -93,13 +99,7 @@ function note(topic: string, detail: string): Check {
 }
 
 function failedCheck(error: unknown, inputs?: Inputs): Check {
-  const topic = causedBy(error, 'untrusted')
-    ? 'Certificate'
-    : causedBy(error, 'unauthorized')
-      ? 'Login'
-      : causedBy(error, 'unreachable')
-        ? 'Connection'
-        : 'Problem';
+  const topic = (error instanceof ProxmoxError && TOPIC_BY_CAUSE[error.kind]) || 'Problem';
   return { topic, outcome: 'problem', detail: maskKnown(messageOf(error), inputs?.secrets ?? []) };
 }
 
@@ -118,27 +118,22 @@ function setUpChecks(
   settings: Settings,
   identity: string,
 ): Check[] {
-  return [
-    ...(findings.list.length === 0
-      ? [ok('Privileges', `enough for these options${pool ? `, in pool ${pool}` : ''}`)]
-      : []),
-    ...(findings.list.length === 0 && sites.length === 0
-      ? [ok('Storage', 'there is a place for seeds')]
-      : []),
-    ...(settings.template
-      ? []
-      : [note('Template', `none is set; ${visibleTemplates(visibleVms, identity)}`)]),
-    ...sites.flatMap(({ node, template, isFullClone, seedStorage }) => [
-      ok(
-        `Template for ${node.node}`,
-        `${template.config.name} (${template.vmid}), as a ${isFullClone ? 'full' : 'linked'} clone`,
-      ),
-      ok(
-        `Storage on ${node.node}`,
-        `disks on ${settings.storage ?? "the template's"}, seeds on ${seedStorage}`,
-      ),
-    ]),
-  ];
+  const checks: Check[] = [];
+  if (findings.list.length === 0) {
+    checks.push(ok('Privileges', `enough for these options${pool ? `, in pool ${pool}` : ''}`));
+    if (sites.length === 0) checks.push(ok('Storage', 'there is a place for seeds'));
+  }
+  if (!settings.template)
+    checks.push(note('Template', `none is set; ${visibleTemplates(visibleVms, identity)}`));
+  for (const { node, template, isFullClone, seedStorage } of sites) {
+    const clone = isFullClone ? 'full' : 'linked';
+    const diskStorage = settings.storage ?? "the template's";
+    checks.push(
+      ok(`Template for ${node.node}`, `${template.config.name} (${template.vmid}), as a ${clone} clone`),
+      ok(`Storage on ${node.node}`, `disks on ${diskStorage}, seeds on ${seedStorage}`),
+    );
+  }
+  return checks;
 }
 
 async function sourceChecks(

@@ -33,8 +33,12 @@ export function readRecord(directory: string): MachineRecord {
   }
 }
 
-export function saveRecord(directory: string, record: ClaimedRecord, mustBeNew: boolean = false): void {
-  writePrivateFile(join(directory, RECORD_FILE), `${JSON.stringify(record, null, 2)}\n`, mustBeNew);
+export function saveRecord(directory: string, record: MachineRecord): void {
+  writePrivateFile(join(directory, RECORD_FILE), formatRecord(record));
+}
+
+function formatRecord(record: ClaimedRecord): string {
+  return `${JSON.stringify(record, null, 2)}\n`;
 }
 
 /** Describes the process that is still creating the machine, if there may be one. */
@@ -66,7 +70,8 @@ export async function createInDirectory(plan: Plan, directory: string, context: 
     const taken = OUR_FILES.find((file) => existsSync(join(directory, file)));
     if (taken) throw new Error(`it already holds ${taken}`);
     const until = creatingUntil(Date.now(), plan.settings.timeout);
-    saveRecord(directory, { ...plan.record, creator: { pid: process.pid, host: hostname(), until } }, true);
+    const claimed = { ...plan.record, creator: { pid: process.pid, host: hostname(), until } };
+    writePrivateFile(join(directory, RECORD_FILE), formatRecord(claimed), { mustBeNew: true });
   } catch (error) {
     throw badInput(`cannot keep ${plan.record.name} in ${directory}: ${messageOf(error)}`);
   }

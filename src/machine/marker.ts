@@ -35,14 +35,8 @@ export function formatMarker({ id, vmid, state, until, inheritsProtection, diskS
 
 export function parseMarker(notes: string | undefined): Marker | undefined {
   const words = MARKER_LINE.exec(notes ?? '')?.[1]?.split(/\s+/) ?? [];
-  const {
-    id,
-    vmid,
-    state,
-    until = '',
-    protection,
-    disks,
-  } = Object.fromEntries(words.map((word) => word.split('=')));
+  const fields = Object.fromEntries(words.map((word) => word.split('=')));
+  const { id, vmid, state, until = '', protection, disks } = fields;
   if (!id || !['creating', 'ready', 'kept'].includes(state)) return undefined;
   return {
     id,

@@ -37,11 +37,9 @@ export async function readIfOurs(
   const config = await readConfig(api, ref);
   const vm = { node: ref.node, vmid: ref.vmid, config };
   if (!isOurs(record, vm, ref.pool)) return undefined;
-  Object.assign(
-    record,
-    { node: vm.node, vmid: vm.vmid },
-    record.stage !== 'adopted' && { uuid: uuidOf(config) },
-  );
+  record.node = vm.node;
+  record.vmid = vm.vmid;
+  if (record.stage !== 'adopted') record.uuid = uuidOf(config);
   return vm;
 }
 
@@ -57,14 +55,14 @@ export async function findVm(api: Api, record: MachineRecord): Promise<OwnVm | u
       ignoring('no-such-vm', 'forbidden', 'unreachable', 'reply-lost', 'rejected')(error);
     }
   }
-  return searchByVmid(api, record, vmid, true);
+  return searchByVmid(api, record, vmid, { mayBeInFlux: true });
 }
 
 async function searchByVmid(
   api: Api,
   record: MachineRecord,
   vmid: number,
-  mayBeInFlux: boolean,
+  { mayBeInFlux }: { mayBeInFlux: boolean },
 ): Promise<OwnVm | undefined> {
   const listed = (await listClusterVms(api)).find((vm) => vm.vmid === vmid);
   if (listed?.type === 'lxc') return undefined;
@@ -83,7 +81,7 @@ async function searchByVmid(
     await onlineNodeNames(api),
     ({ type, subject }) => type === 'qmclone' || subject === String(vmid),
   );
-  return searchByVmid(api, record, vmid, false);
+  return searchByVmid(api, record, vmid, { mayBeInFlux: false });
 }
 
 /** Listings hide a VM's pool from those who may not audit it, and an adopted VM would then look like another. */

@@ -1,7 +1,7 @@
 // Which address and credentials to use for a stored machine, when the caller brings some of its own.
 import { checkOptions, parseEach, parseOptions } from '../options/parse.ts';
 import { pickOptions } from '../options/stored.ts';
-import type { Options, Settings } from '../options/table.ts';
+import { TRUST_OPTIONS, type NamedOption, type Options, type Settings } from '../options/table.ts';
 import type { MachineRecord } from './record.ts';
 
 export interface Route {
@@ -14,39 +14,51 @@ export interface Route {
 export function routesTo(record: MachineRecord, given: Options): Route[] {
   const stored = record.options;
   const common = {
-    ...pickOptions(stored, ({ group }) => group !== 'Connection'),
+    ...pickOptions(stored, (option) => !isConnection(option)),
     ...pickOptions(given, ({ group, stored }) => stored && (group === 'Discovery' || group === 'Control')),
   };
-  const storedConnection = pickOptions(stored, ({ group }) => group === 'Connection');
-  const givenConnection = pickOptions(given, ({ group }) => group === 'Connection');
 
   const storedUrls = parseEach({ url: stored.url }).settings.url ?? [];
   const givenUrls = parseEach({ url: given.url }).settings.url ?? storedUrls;
   const sharedUrls = givenUrls.filter((url) => storedUrls.includes(url));
   const otherUrls = givenUrls.filter((url) => !storedUrls.includes(url));
-  // Trust is replaced as a whole, so that an old pin does not outvote a new CA.
-  const isTrust = (name: string): boolean => ['ca-cert', 'tls-fingerprint', 'insecure-tls'].includes(name);
-  const { caCert, tlsFingerprint, insecureTls } = parseEach(givenConnection).settings;
-  const bringsTrust = caCert ?? tlsFingerprint ?? insecureTls;
-  const rotated = (url: string[], isStoredAddress: boolean): Options => ({
-    ...pickOptions(
-      storedConnection,
-      ({ name, secret }) =>
-        !secret && (!isTrust(name) || (!bringsTrust && (isStoredAddress || name !== 'insecure-tls'))),
-    ),
-    ...pickOptions(givenConnection, ({ name }) => bringsTrust || !isTrust(name)),
-    url,
-  });
 
-  const candidates: [Options, boolean][] = [
-    [storedConnection, true],
-    [rotated(sharedUrls, true), true],
-    [rotated(otherUrls, false), false],
+  const withGivenLogin = { ...common, ...overlayConnection(stored, given) };
+  // Verification was waived for the stored address, not for any other.
+  const verifying = pickOptions(stored, ({ name }) => name !== 'insecure-tls');
+  const elsewhere = { ...common, ...overlayConnection(verifying, given) };
+  const candidates = [
+    { options: { ...common, ...pickOptions(stored, isConnection) }, isStoredAddress: true },
+    { options: { ...withGivenLogin, url: sharedUrls }, isStoredAddress: true },
+    { options: { ...elsewhere, url: otherUrls }, isStoredAddress: false },
   ];
-  const routes = candidates.flatMap(([connection, isStoredAddress]) => {
-    const { settings, problems } = checkOptions({ ...common, ...connection }, 'connect');
+  const routes = candidates.flatMap(({ options, isStoredAddress }) => {
+    const { settings, problems } = checkOptions(options, 'connect');
     return problems.length > 0 ? [] : [{ settings, isStoredAddress }];
   });
-  if (routes.length === 0) parseOptions({ ...common, ...rotated(givenUrls, true) }, 'connect');
+  // Parsing throws what is missing or wrong.
+  if (routes.length === 0) parseOptions({ ...withGivenLogin, url: givenUrls }, 'connect');
+  return withoutRepeats(routes);
+}
+
+function isConnection({ group }: NamedOption): boolean {
+  return group === 'Connection';
+}
+
+/** The given connection options over the stored ones, less the stored secrets. */
+function overlayConnection(stored: Options, given: Options): Options {
+  const givenConnection = pickOptions(given, isConnection);
+  const { caCert, tlsFingerprint, insecureTls } = parseEach(givenConnection).settings;
+  // Trust is replaced as a whole, so that an old pin does not outvote a new CA.
+  const trustSource = (caCert ?? tlsFingerprint ?? insecureTls) ? given : stored;
+  const isTrust = ({ name }: NamedOption): boolean => TRUST_OPTIONS.includes(name);
+  return {
+    ...pickOptions(stored, (option) => isConnection(option) && !isTrust(option) && !option.secret),
+    ...pickOptions(givenConnection, (option) => !isTrust(option)),
+    ...pickOptions(trustSource, isTrust),
+  };
+}
+
+function withoutRepeats(routes: readonly Route[]): Route[] {
   return [...new Map(routes.map((route) => [JSON.stringify(route), route])).values()];
 }

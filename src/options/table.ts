@@ -98,6 +98,9 @@ type Table = Groups['Connection'] &
 
 export type OptionName = keyof Table;
 
+/** Together they say which certificate to accept, so a new choice replaces all of an old one. */
+export const TRUST_OPTIONS: readonly OptionName[] = ['ca-cert', 'tls-fingerprint', 'insecure-tls'];
+
 /** Options as people give them, under their documented names. Empty values count as unset. */
 export type Options = {
   [Name in OptionName]?: string | number | boolean | readonly (string | number)[] | null;

@@ -45,12 +45,18 @@ export async function fileStart(path: string, length: number): Promise<string> {
 }
 
 /** Readers see the old content or the new, never a part, and only the owner can read either. */
-export function writePrivateFile(path: string, content: string, mustBeNew: boolean = false): void {
+export function writePrivateFile(
+  path: string,
+  content: string,
+  { mustBeNew = false }: { mustBeNew?: boolean } = {},
+): void {
   mkdirSync(dirname(path), { recursive: true, mode: 0o700 });
   const draft = `${path}.${randomBytes(4).toString('hex')}.tmp`;
   writeFileSync(draft, content, { mode: 0o600, flag: 'wx' });
   try {
-    (mustBeNew ? linkSync : renameSync)(draft, path);
+    // Unlike renaming, linking fails when the name is taken.
+    if (mustBeNew) linkSync(draft, path);
+    else renameSync(draft, path);
   } finally {
     rmSync(draft, { force: true });
   }

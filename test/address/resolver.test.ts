@@ -1,6 +1,5 @@
 import { afterEach, beforeEach, describe, expect, it, vi } from 'vitest';
 import { resolveAddress } from '../../src/address/resolver.ts';
-import { knownAddresses } from '../../src/address/source.ts';
 import { SshFailure } from '../../src/guest/dial.ts';
 import { ProxmoxError } from '../../src/proxmox/errors.ts';
 import { withDeadline } from '../../src/support/waiting.ts';
@@ -40,7 +39,7 @@ async function search(sources, network, preferred?) {
   return Object.assign(await outcome, { endedAt: await ended, warnings, open: [...open] });
 }
 
-const leases = (...addresses) => knownAddresses('leases', addresses, false);
+const leases = (...addresses) => ({ name: 'leases', look: async () => ({ addresses }) });
 const failing = (name, error, traits?) => ({ name, ...traits, look: () => Promise.reject(error) });
 
 function agent(addresses = () => []) {

@@ -1,6 +1,6 @@
 import { gateForFirstBoot, gateForReconnection } from '../../address/agent-gate.ts';
 import { resolveAddress } from '../../address/resolver.ts';
-import { knownAddresses } from '../../address/source.ts';
+import { lastKnownSource, staticSource } from '../../address/source.ts';
 import { sourcesFor } from '../../address/sources.ts';
 import type { SshSession } from '../../guest/ssh.ts';
 import type { Api } from '../../proxmox/api.ts';
@@ -36,8 +36,8 @@ export async function reachGuest(job: Job, booted: OwnVm): Promise<SshSession> {
     const api = job.api.until(signal);
     const found = resolveAddress({
       sources: [
-        ...(fixed.length > 0 ? [knownAddresses('static', fixed, true)] : []),
-        ...(last ? [knownAddresses('last known', [last], false)] : []),
+        ...(fixed.length > 0 ? [staticSource(fixed)] : []),
+        ...(last ? [lastKnownSource(last)] : []),
         ...(job.needsDiscovery ? sourcesFor(api, settings, vm, gate) : []),
       ],
       prove: (candidate, racing) =>
@@ -60,7 +60,8 @@ export async function reachGuest(job: Job, booted: OwnVm): Promise<SshSession> {
 
 /** Ends the search early when the VM goes off or away, and keeps `vm` on its node if it migrates. */
 async function watchPower({ record }: Job, api: Api, vm: VmRef): Promise<never> {
-  for (let wasOff = false; ;) {
+  let wasOff = false;
+  for (;;) {
     await pause(wasOff ? POWER_RECHECK_MS : POWER_CHECK_MS, api.signal);
     try {
       const status = await readStatus(api.impatient(), vm).catch(async () => {

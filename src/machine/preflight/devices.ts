@@ -17,7 +17,10 @@ export async function checkBridges(
   configs: { template: VmConfig; result: VmConfig },
   findings: Findings,
 ): Promise<void> {
-  const check = async ({ bridge, tag }: Record<string, string>, mustExist: boolean): Promise<void> => {
+  const check = async (
+    { bridge, tag }: Record<string, string>,
+    { mustExist }: { mustExist: boolean },
+  ): Promise<void> => {
     const listed = bridges.find(({ iface }) => iface === bridge);
     // A VNet is listed only to those who may use or audit it, and the listing does not name its zone.
     if (listed?.type === 'vnet') return;
@@ -28,18 +31,13 @@ export async function checkBridges(
     const hidden = isPermitted
       ? ''
       : ', or is hidden by missing rights (a VNet needs SDN.Use on /sdn/zones/ZONE/VNET)';
-    const others =
-      bridges.length > 0
-        ? `; visible there: ${bridges
-            .map(({ iface }) => iface)
-            .sort()
-            .join(', ')}`
-        : '';
+    const names = bridges.map(({ iface }) => iface).sort();
+    const others = names.length > 0 ? `; visible there: ${names.join(', ')}` : '';
     findings.add(`bridge ${bridge} does not exist on ${node}${hidden}${others}`);
   };
   await Promise.all([
-    ...nicsOf(configs.template).map((nic) => check(nic, false)),
-    ...nicsOf(configs.result).map((nic) => check(nic, true)),
+    ...nicsOf(configs.template).map((nic) => check(nic, { mustExist: false })),
+    ...nicsOf(configs.result).map((nic) => check(nic, { mustExist: true })),
   ]);
 }
 

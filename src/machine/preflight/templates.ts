@@ -24,11 +24,8 @@ function matches(choice: TemplateChoice, vm: Described): boolean {
 }
 
 function describe(choice: TemplateChoice): string {
-  return 'vmid' in choice
-    ? `with VMID ${choice.vmid}`
-    : 'name' in choice
-      ? `named ${choice.name}`
-      : `tagged ${choice.tag}`;
+  if ('vmid' in choice) return `with VMID ${choice.vmid}`;
+  return 'name' in choice ? `named ${choice.name}` : `tagged ${choice.tag}`;
 }
 
 /** The template's copies on the online nodes, at most one a node. */
