@@ -46,6 +46,12 @@ function listedNames(value: unknown): string[] {
     .filter(Boolean);
 }
 
+function unknownKeyProblem(key: string, known: string[]): string {
+  if (GROUP_KEYS.includes(key)) return `${key} belongs in a group, under groups`;
+  const shown = key.slice(0, 60);
+  return `unknown key "${shown}"; did you mean "${closest(shown.toLowerCase(), known)}"?`;
+}
+
 class ConfigReader {
   readonly #problems: string[] = [];
 
@@ -60,7 +66,11 @@ class ConfigReader {
     const groups = this.#entries(value, path).map(([name, body]) => this.#group(name, body, [...path, name]));
     const seen = new Set<string>();
     for (const { name, machines } of groups) {
-      const repeated = machines.find((machine) => seen.size === seen.add(machine).size);
+      const repeated = machines.find((machine) => {
+        if (seen.has(machine)) return true;
+        seen.add(machine);
+        return false;
+      });
       if (repeated) this.#complain([...path, name], `the name ${repeated} is used twice`);
     }
     this.#problems.sort(new Intl.Collator('en', { numeric: true }).compare);
@@ -78,10 +88,8 @@ class ConfigReader {
     } catch (error) {
       this.#complain(count?.path ?? path, `count: ${messageOf(error)}`);
     }
-    machines
-      .flatMap(nameProblems)
-      .slice(0, 1)
-      .forEach((problem) => this.#complain(names?.path ?? path, problem));
+    const [problem] = machines.flatMap(nameProblems);
+    if (problem) this.#complain(names?.path ?? path, problem);
     return { name, machines, options };
   }
 
@@ -97,12 +105,7 @@ class ConfigReader {
       const at = [...path, key];
       const name = known.find((candidate) => spelling(candidate) === spelling(key));
       const option = OPTIONS.find((candidate) => candidate.name === name);
-      if (!name && GROUP_KEYS.includes(key)) this.#complain(at, `${key} belongs in a group, under groups`);
-      else if (!name)
-        this.#complain(
-          at,
-          `unknown key "${key.slice(0, 60)}"; did you mean "${closest(key.slice(0, 60).toLowerCase(), known)}"?`,
-        );
+      if (!name) this.#complain(at, unknownKeyProblem(key, known));
       else if (name in options || own.has(name)) this.#complain(at, `${name} is given twice`);
       else if (option) options[option.name] = this.#value(option, value, at);
       else own.set(name, { value, path: at });

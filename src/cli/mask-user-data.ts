@@ -1,7 +1,6 @@
 import { isMap, isPair, parseAllDocuments, visit, type Scalar } from 'yaml';
-import { maskLikelySecrets } from '../support/secrets.ts';
+import { MASK, maskLikelySecrets } from '../support/secrets.ts';
 
-const MASK = '********';
 const SECRET_KEY = /passw(?:or)?d$|secret|token|private/i;
 /** Base64 hides a secret from masking, but not from the reader. Public SSH keys begin with AAAA. */
 const LONG_BASE64 = /(?<![\w+/])(?!AAAA)[A-Za-z0-9+/]{60,}(?:\n *[A-Za-z0-9+/]+(?==*$))*={0,2}/gm;
@@ -18,10 +17,9 @@ export function maskUserData(text: string): string {
 
 /** The values that only the YAML around them shows to be secret: blocks, password lists and encoded files. */
 function secretRanges(text: string): [number, number][] {
+  if (text.startsWith('#!')) return [];
   const ranges: [number, number][] = [];
-  for (const document of text.startsWith('#!')
-    ? []
-    : parseAllDocuments(text, { version: '1.1', logLevel: 'silent' })) {
+  for (const document of parseAllDocuments(text, { version: '1.1', logLevel: 'silent' })) {
     visit(document, {
       Scalar(role, { range, tag, value }: Scalar, ancestors) {
         const keys = ancestors.filter(isPair).map(({ key }) => String(key));

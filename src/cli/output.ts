@@ -79,14 +79,6 @@ export function printTable<Row extends object>(
     ...rows.map((row) => columns.map((column) => String(row[column] ?? '-'))),
   ];
   const widths = columns.map((_, index) => Math.max(...lines.map((cells) => cells[index]?.length ?? 0)));
-  console.log(
-    lines
-      .map((cells) =>
-        cells
-          .map((cell, index) => cell.padEnd(widths[index] ?? 0))
-          .join('  ')
-          .trimEnd(),
-      )
-      .join('\n'),
-  );
+  const aligned = lines.map((cells) => cells.map((cell, index) => cell.padEnd(widths[index] ?? 0)));
+  console.log(aligned.map((cells) => cells.join('  ').trimEnd()).join('\n'));
 }

@@ -9,8 +9,9 @@ export interface Board {
 /** Progress as lines that scroll, for logs and for short work. */
 export function plainNarrator(name: string, debug: boolean): Narrator {
   return ({ level, message }) => {
-    if (level !== 'debug' || debug)
-      console.error(`${name ? `${name}: ` : ''}${level === 'warning' ? 'warning: ' : ''}${message}`);
+    if (level === 'debug' && !debug) return;
+    const speaker = name ? `${name}: ` : '';
+    console.error(`${speaker}${level === 'warning' ? 'warning: ' : ''}${message}`);
   };
 }
 

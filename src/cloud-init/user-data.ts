@@ -72,9 +72,10 @@ function patches(input: UserDataInput): object[][] {
 /** `users` may also be a text of names, or a mapping from names to their settings or to a switch. */
 function asList(users: unknown): unknown[] {
   if (typeof users !== 'object' || !users || Array.isArray(users)) return [users ?? []].flat();
-  return Object.entries(users).flatMap(([name, user]) =>
-    user && typeof user === 'object' ? { ...user, name } : user ? name : [],
-  );
+  return Object.entries(users).flatMap(([name, user]) => {
+    if (!user) return [];
+    return typeof user === 'object' ? { ...user, name } : name;
+  });
 }
 
 function isNamed(entry: unknown, name: string): entry is Record<string, unknown> {

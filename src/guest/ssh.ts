@@ -50,7 +50,8 @@ export class SshSession {
     let pending = '';
     let received = 0;
     const count = (chunk: Buffer): void => {
-      if ((received += chunk.length) > LARGEST_OUTPUT_BYTES) this.close();
+      received += chunk.length;
+      if (received > LARGEST_OUTPUT_BYTES) this.close();
     };
     const onStdout = (chunk: Buffer): void => {
       count(chunk);
@@ -72,6 +73,11 @@ export class SshSession {
   }
 }
 
+function methodsFor({ privateKey, agent }: SshLogin): ('publickey' | 'agent')[] {
+  if (privateKey) return ['publickey'];
+  return agent ? ['agent'] : [];
+}
+
 export async function logIn(target: SshTarget, login: SshLogin, signal: AbortSignal): Promise<SshSession> {
   const socket = await dial(target.host, target.port, CONNECT_TIMEOUT_MS, signal);
   const ssh = new NodeSSH();
@@ -81,7 +87,7 @@ export async function logIn(target: SshTarget, login: SshLogin, signal: AbortSig
       ...login,
       sock: socket,
       // A server logs, and may penalise, each method that is tried in vain.
-      authHandler: login.privateKey ? ['publickey'] : login.agent ? ['agent'] : [],
+      authHandler: methodsFor(login),
       hostVerifier: (key: Buffer) => (keyAccepted = target.acceptsHostKey(key)),
       algorithms: { serverHostKey: target.hostKeyTypes },
       readyTimeout: HANDSHAKE_TIMEOUT_MS,

@@ -13,6 +13,11 @@ import { formatSavedState, parseSavedState, type SavedState } from './saved-stat
 const STATE_NUMBERS: Record<MachineState, number> = { running: 1, paused: 2, saved: 3, stopped: 4 };
 const DOCKER_PORT = 2376;
 
+interface Manner {
+  /** Progress goes to standard output, where the client shows it. */
+  narrates?: boolean;
+}
+
 /**
  * The protocol's methods, each a thin call into the core. The core is loaded by the first call that needs it,
  * because a client opens its machines one after another.
@@ -61,28 +66,34 @@ export class Driver implements DriverMethods {
 
   /** The client saves its record after this call, and not again if Create fails. */
   PreCreateCheck = (): Promise<void> =>
-    this.#call(async () => {
-      if (!this.#inputs) throw badInput('no options were given: SetConfigFromFlags must come first');
-      const { planMachine } = await import('../machine/create/plan.ts');
-      const { optionsToStore } = await import('../options/stored.ts');
-      const plan = await planMachine(this.GetMachineName(), this.#inputs, this.#context);
-      // The client's record is the only place for the credentials of later calls.
-      plan.record.options = optionsToStore(plan.options, plan.settings);
-      this.#plan = plan;
-      this.#state.PVE = plan.record;
-    }, true);
+    this.#call(
+      async () => {
+        if (!this.#inputs) throw badInput('no options were given: SetConfigFromFlags must come first');
+        const { planMachine } = await import('../machine/create/plan.ts');
+        const { optionsToStore } = await import('../options/stored.ts');
+        const plan = await planMachine(this.GetMachineName(), this.#inputs, this.#context);
+        // The client's record is the only place for the credentials of later calls.
+        plan.record.options = optionsToStore(plan.options, plan.settings);
+        this.#plan = plan;
+        this.#state.PVE = plan.record;
+      },
+      { narrates: true },
+    );
 
   Create = (): Promise<void> =>
-    this.#call(async () => {
-      const plan = this.#plan;
-      if (!plan) throw badInput('nothing is planned: PreCreateCheck must come first');
-      this.#plan = undefined;
-      const { carryOut } = await import('../machine/create/create.ts');
-      this.#machine = await carryOut(plan, dirname(this.GetSSHKeyPath()), this.#context);
-    }, true);
+    this.#call(
+      async () => {
+        const plan = this.#plan;
+        if (!plan) throw badInput('nothing is planned: PreCreateCheck must come first');
+        this.#plan = undefined;
+        const { carryOut } = await import('../machine/create/create.ts');
+        this.#machine = await carryOut(plan, dirname(this.GetSSHKeyPath()), this.#context);
+      },
+      { narrates: true },
+    );
 
   Remove = async (): Promise<void> =>
-    this.#state.PVE ? this.#onMachine((machine) => machine.remove(), true) : undefined;
+    this.#state.PVE ? this.#onMachine((machine) => machine.remove(), { narrates: true }) : undefined;
   Start = (): Promise<void> => this.#onMachine((machine) => machine.start());
   Stop = (): Promise<void> => this.#onMachine((machine) => machine.stop());
   Restart = (): Promise<void> => this.#onMachine((machine) => machine.restart());
@@ -102,7 +113,7 @@ export class Driver implements DriverMethods {
     return address;
   }
 
-  #onMachine<T>(work: (machine: Machine) => Promise<T>, narrates: boolean = false): Promise<T> {
+  #onMachine<T>(work: (machine: Machine) => Promise<T>, manner: Manner = {}): Promise<T> {
     return this.#call(async () => {
       const record = this.#state.PVE;
       if (!record)
@@ -115,10 +126,10 @@ export class Driver implements DriverMethods {
         this.#context,
       );
       return work(this.#machine);
-    }, narrates);
+    }, manner);
   }
 
-  async #call<T>(work: () => Promise<T>, narrates: boolean): Promise<T> {
+  async #call<T>(work: () => Promise<T>, { narrates = false }: Manner): Promise<T> {
     this.#isNarrating ||= narrates;
     const call = work();
     this.#pending.add(call);

@@ -14,34 +14,27 @@ interface Connection {
   login: Login;
 }
 
+const CONNECTION_FIELDS: (keyof ConnectionSettings)[] = [
+  'url',
+  'tokenId',
+  'tokenSecret',
+  'username',
+  'password',
+  'caCert',
+  'tlsFingerprint',
+  'insecureTls',
+  'timeout',
+];
+
 const connections = new Map<string, Connection>();
 
 /** Machines with the same settings share a connection, so that a fleet costs no more handshakes than one. */
 function connectTo(settings: ConnectionSettings): Connection {
-  const {
-    url = [],
-    tokenId,
-    tokenSecret,
-    username,
-    password,
-    caCert,
-    tlsFingerprint,
-    insecureTls,
-    timeout,
-  } = settings;
-  const key = JSON.stringify([
-    url,
-    tokenId,
-    tokenSecret,
-    username,
-    password,
-    caCert,
-    tlsFingerprint,
-    insecureTls,
-    timeout,
-  ]);
-  const transport = connections.get(key)?.transport ?? new Transport(url, settings, timeout);
-  const connection = connections.get(key) ?? { transport, login: loginWith(transport, settings) };
+  const key = JSON.stringify(CONNECTION_FIELDS.map((field) => settings[field]));
+  const known = connections.get(key);
+  if (known) return known;
+  const transport = new Transport(settings.url ?? [], settings, settings.timeout);
+  const connection = { transport, login: loginWith(transport, settings) };
   connections.set(key, connection);
   return connection;
 }

@@ -58,7 +58,7 @@ function passwordLogin(transport: Transport, username: string, password: string)
     }
   };
 
-  const send = async <T>(request: Request, mayRenew: boolean): Promise<T> => {
+  const send = async <T>(request: Request, { mayRenew }: { mayRenew: boolean }): Promise<T> => {
     if (!session || Date.now() - session.since > RENEW_TICKET_AFTER_MS)
       session = { headers: logIn(), since: Date.now() };
     const used = session;
@@ -68,11 +68,11 @@ function passwordLogin(transport: Transport, username: string, password: string)
     } catch (error) {
       if (!mayRenew || !causedBy(error, 'unauthorized')) throw error;
       if (session === used) session = undefined;
-      return send(request, false);
+      return send(request, { mayRenew: false });
     }
   };
 
-  return { identity: username, send: (request) => send(request, true) };
+  return { identity: username, send: (request) => send(request, { mayRenew: true }) };
 }
 
 function explainRefusal(what: string): (error: unknown) => never {

@@ -13,12 +13,17 @@ export function parseProperties(text: string | undefined, bareKey: string = ''):
   );
 }
 
-/** The item under the empty key is written bare. */
-export function formatProperties(properties: Properties): string {
+/** The values that are set, as Proxmox wants them: a switch is 0 or 1. */
+export function asTexts(properties: Properties): [key: string, text: string][] {
   return Object.entries(properties)
     .filter(([, value]) => value !== undefined)
-    .map(([key, value]) => {
-      const text = String(typeof value === 'boolean' ? Number(value) : value);
+    .map(([key, value]) => [key, String(typeof value === 'boolean' ? Number(value) : value)]);
+}
+
+/** The item under the empty key is written bare. */
+export function formatProperties(properties: Properties): string {
+  return asTexts(properties)
+    .map(([key, text]) => {
       if (/[,\n]/.test(text))
         throw new Error(`a Proxmox property cannot hold a comma or a line end (${key})`);
       return key ? `${key}=${text}` : text;

@@ -5,10 +5,11 @@ import pLimit from 'p-limit';
 import { messageOf } from '../support/errors.ts';
 import { formatDuration } from '../support/waiting.ts';
 import { causedBy, classify, ProxmoxError } from './errors.ts';
+import { asTexts, type Properties } from './property-string.ts';
 import { verifyingAgent } from './sockets.ts';
 import type { Trust } from './trust.ts';
 
-export type Parameters = Record<string, string | number | boolean | undefined>;
+export type Parameters = Properties;
 
 export interface Request {
   method: 'GET' | 'POST' | 'PUT' | 'DELETE';
@@ -84,7 +85,7 @@ export class Transport {
 
   async #exchange(url: string, agent: Agent, request: Request): Promise<AxiosResponse<string>> {
     const { method, path, body, signal } = request;
-    const form = encode(request.parameters ?? {});
+    const form = new URLSearchParams(asTexts(request.parameters ?? {})).toString();
     const inQuery = method === 'GET' || method === 'DELETE';
     const content = body?.open() ?? (inQuery ? undefined : form);
     try {
@@ -119,11 +120,8 @@ export class Transport {
     }
   }
 
-  #unwrap<T>(
-    url: string,
-    { method, path }: Request,
-    { status, statusText, headers, data }: AxiosResponse<string>,
-  ): T {
+  #unwrap<T>(url: string, { method, path }: Request, response: AxiosResponse<string>): T {
+    const { status, statusText, headers, data } = response;
     const reply = parseReply(data);
     const serverTime = Date.parse(String(headers.date));
     if (serverTime) this.#clockOffsetMs = serverTime - Date.now();
@@ -132,12 +130,7 @@ export class Transport {
       return reply.data as T;
     }
     if (status < 400) {
-      const what =
-        status >= 300
-          ? `a redirect to ${String(headers.location)}, which is never followed`
-          : data
-            ? 'something other than JSON'
-            : 'an empty reply';
+      const what = describeStrayReply(response);
       throw new ProxmoxError(
         'rejected',
         `${url} answered ${method} ${path} with ${what}; check that url is Proxmox VE's API`,
@@ -146,10 +139,8 @@ export class Transport {
     const details = Object.entries(reply?.errors ?? {}).map(
       ([name, problem]) => ` ${name}: ${String(problem).trim()}`,
     );
-    const wording = `${String(reply?.message ?? '').trim() || statusText}${details.join(';')}`.replace(
-      /\s*\n/g,
-      ' ',
-    );
+    const reason = String(reply?.message ?? '').trim() || statusText;
+    const wording = `${reason}${details.join(';')}`.replace(/\s*\n/g, ' ');
     throw new ProxmoxError(
       classify(wording, status),
       `Proxmox answered ${method} ${path} with ${status} ${wording}`,
@@ -165,14 +156,7 @@ function parseReply(text: string): { data?: unknown; message?: unknown; errors?:
   }
 }
 
-function encode(parameters: Parameters): string {
-  const given = Object.entries(parameters).filter(([, value]) => value !== undefined);
-  return String(
-    new URLSearchParams(
-      given.map(([name, value]): [string, string] => [
-        name,
-        String(typeof value === 'boolean' ? Number(value) : value),
-      ]),
-    ),
-  );
+function describeStrayReply({ status, headers, data }: AxiosResponse<string>): string {
+  if (status >= 300) return `a redirect to ${String(headers.location)}, which is never followed`;
+  return data ? 'something other than JSON' : 'an empty reply';
 }

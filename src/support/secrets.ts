@@ -1,4 +1,4 @@
-const MASK = '********';
+export const MASK = '********';
 const SHORTEST_SECRET = 4;
 
 const PRIVATE_KEY = /-----BEGIN [A-Z ]*PRIVATE KEY-----[^]*?(?:-----END [A-Z ]*PRIVATE KEY-----|$)/g;

@@ -1,12 +1,12 @@
-// Where a cloud image comes from, and what its checksum must be.
+// Where a cloud image comes from, and what format it has.
 import { existsSync, statSync } from 'node:fs';
 import { basename } from 'node:path';
-import { unescape } from 'node:querystring';
 import { absolutePath } from '../options/file-values.ts';
 import type { Checksum } from '../proxmox/storage.ts';
-import { badInput, messageOf } from '../support/errors.ts';
+import { badInput } from '../support/errors.ts';
 import { fileDigest, fileStart } from '../support/files.ts';
-import { abortable, withDeadline } from '../support/waiting.ts';
+import { abortable } from '../support/waiting.ts';
+import { parseChecksum, publishedChecksum } from './checksum.ts';
 
 export const STOCK_IMAGES: Record<string, string> = {
   'debian-12': 'https://cloud.debian.org/images/cloud/bookworm/latest/debian-12-genericcloud-amd64.qcow2',
@@ -25,8 +25,6 @@ export type Image = {
 } & ({ url: string } | { path: string; size: number });
 
 const PACKED = /\.(?:xz|gz|bz2|zst|zip|tar|tgz|ova|iso)$/i;
-const SUMS_TIMEOUT_MS = 30_000;
-const LARGEST_SUMS_BYTES = 2 ** 20;
 
 export async function resolveImage(
   source: string,
@@ -52,8 +50,7 @@ export async function resolveImage(
       .slice(0, 63)
       .replace(/^\W+|\W+$/g, '');
   if (!url) return { name, fileName, ...(await inspectFile(absolutePath(location), expected, signal)) };
-  // Ubuntu names its qcow2 images .img.
-  const format = /\.raw$/i.test(fileName) ? 'raw' : /\.vmdk$/i.test(fileName) ? 'vmdk' : 'qcow2';
+  const format = formatByName(fileName);
   return {
     name,
     fileName,
@@ -63,11 +60,17 @@ export async function resolveImage(
   };
 }
 
-function parseChecksum(text: string): Checksum {
-  const [, digest] =
-    /^(?:sha-?(?:256|512)[:=])?([0-9a-f]{64}|[0-9a-f]{128})$/.exec(text.trim().toLowerCase()) ?? [];
-  if (!digest) throw badInput('checksum: expected a SHA-256 or SHA-512 sum in hexadecimal');
-  return { algorithm: digest.length === 64 ? 'sha256' : 'sha512', digest };
+function formatByName(fileName: string): Image['format'] {
+  if (/\.raw$/i.test(fileName)) return 'raw';
+  if (/\.vmdk$/i.test(fileName)) return 'vmdk';
+  // Ubuntu names its qcow2 images .img.
+  return 'qcow2';
+}
+
+function formatByContent(firstSector: string): Image['format'] | undefined {
+  if (firstSector.startsWith('QFI')) return 'qcow2';
+  if (firstSector.startsWith('KDMV')) return 'vmdk';
+  return firstSector.endsWith('\x55\xaa') ? 'raw' : undefined;
 }
 
 async function inspectFile(
@@ -83,47 +86,7 @@ async function inspectFile(
   if (expected && digest !== expected.digest)
     throw badInput(`${path} has the ${algorithm} sum ${digest}, not the given checksum`);
 
-  const start = await fileStart(path, 512);
-  const format = start.startsWith('QFI')
-    ? 'qcow2'
-    : start.startsWith('KDMV')
-      ? 'vmdk'
-      : start.endsWith('\x55\xaa')
-        ? 'raw'
-        : undefined;
+  const format = formatByContent(await fileStart(path, 512));
   if (!format) throw badInput(`${path} is not a qcow2, vmdk or partitioned raw disk image`);
   return { path, size: statSync(path).size, format, checksum: { algorithm, digest } };
-}
-
-/** Distributions publish a list of sums beside their images. */
-async function publishedChecksum(url: URL, fileName: string, signal: AbortSignal): Promise<Checksum> {
-  const tried: string[] = [];
-  for (const list of ['SHA512SUMS', 'SHA256SUMS']) {
-    try {
-      const text = await fetchList(new URL(list, url), signal);
-      const lines = text.split('\n').map((line) => line.trim().split(/\s+\*?(?:\.\/)?/));
-      const [digest] = lines.find(([, listed]) => listed === unescape(fileName)) ?? [];
-      if (digest) return parseChecksum(digest);
-      tried.push(`${list}: does not list it`);
-    } catch (error) {
-      signal.throwIfAborted();
-      tried.push(`${list}: ${messageOf((error as Error).cause ?? error)}`);
-    }
-  }
-  throw badInput(
-    `no checksum for ${fileName} is published beside it (${tried.join('; ')}); give one with --checksum`,
-  );
-}
-
-/** Not through axios, which is bundled without its redirects; mirrors depend on them. */
-function fetchList(url: URL, parent: AbortSignal): Promise<string> {
-  return withDeadline(SUMS_TIMEOUT_MS, parent, async (signal) => {
-    const { ok, status, body } = await fetch(url, { signal });
-    if (!ok) throw new Error(`status ${status}`);
-    let text = '';
-    for await (const part of body?.pipeThrough(new TextDecoderStream()) ?? []) {
-      if ((text += part).length > LARGEST_SUMS_BYTES) throw new Error('larger than the limit of 1 MiB');
-    }
-    return text;
-  });
 }

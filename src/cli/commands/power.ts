@@ -18,9 +18,8 @@ function powerCommand(verb: 'start' | 'stop' | 'restart' | 'kill', description: 
         withMachine(name, invocation, async (machine) => {
           await machine[verb]();
           const isOn = verb === 'start' || verb === 'restart';
-          console.error(
-            `${name}: ${isOn ? `Running at ${await machine.address({ wait: true })}` : 'Stopped'}`,
-          );
+          const outcome = isOn ? `Running at ${await machine.address({ wait: true })}` : 'Stopped';
+          console.error(`${name}: ${outcome}`);
         }),
       );
       return reportFailures(failures);

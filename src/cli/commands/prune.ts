@@ -34,23 +34,21 @@ export const prune: Subcommand = {
     const settings = parseOptions(pickOptions(optionsFor(), isWanted), 'connect');
     const secrets = secretsOf(settings);
     const dead = readableRecords().filter((record) => record.stage === 'planned' && !liveCreator(record));
+    const deadIds = dead.map(({ id }) => id);
     const failures: Failure[] = [];
     const rows = await withApi(
       settings,
       { signal, report: maskedReport(plainNarrator('', debug), secrets) },
       async (api) => {
-        const found = (
-          await findLeftovers(
-            api,
-            dead.map(({ id }) => id),
-          )
-        ).map((leftover) => ({ ...leftover, removed: false }));
-        for (const leftover of yes ? found : []) {
-          await removeLeftover(api, leftover).then(
-            (isGone) => (leftover.removed = isGone),
-            (error: unknown) =>
-              failures.push({ error: explain(error, `Could not remove ${describe(leftover)}.`, secrets) }),
-          );
+        const leftovers = await findLeftovers(api, deadIds);
+        const found = leftovers.map((leftover) => ({ ...leftover, removed: false }));
+        if (!yes) return found;
+        for (const leftover of found) {
+          try {
+            leftover.removed = await removeLeftover(api, leftover);
+          } catch (error) {
+            failures.push({ error: explain(error, `Could not remove ${describe(leftover)}.`, secrets) });
+          }
         }
         return found;
       },
