@@ -7,7 +7,7 @@ import { abortable, pause, withDeadline } from '../support/waiting.ts';
 import { SearchLog, type Candidate } from './search-log.ts';
 import type { AddressSource, Finding } from './source.ts';
 
-export interface Search<Proof> {
+interface Search<Proof> {
   sources: readonly AddressSource[];
   /** Throws an SshFailure unless the machine is at that address. */
   prove(candidate: Candidate, signal: AbortSignal): Promise<Proof>;
@@ -19,7 +19,7 @@ export interface Search<Proof> {
   report: Report;
 }
 
-export interface Found<Proof> {
+interface Found<Proof> {
   address: string;
   source: AddressSource;
   proof: Proof;

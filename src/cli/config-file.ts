@@ -16,7 +16,7 @@ export interface Group {
   options: Options;
 }
 
-export interface ConfigFile {
+interface ConfigFile {
   shared: Options;
   groups: Group[];
 }

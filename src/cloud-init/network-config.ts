@@ -1,11 +1,11 @@
 import { inSubnet, isIPv6 } from '../support/ip.ts';
 
-export interface Nic {
+interface Nic {
   slot: string;
   mac: string;
 }
 
-export interface NetworkInput {
+interface NetworkInput {
   /** In the order of their slots. */
   nics: readonly Nic[];
   /** The slot of the NIC whose address is the machine's. */

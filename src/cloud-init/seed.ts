@@ -1,7 +1,7 @@
 import { buildIso } from './iso9660.ts';
 import { multipart, type Part } from './user-data.ts';
 
-export interface Seed {
+interface Seed {
   instanceId: string;
   hostname: string;
   userData: readonly Part[];

@@ -4,7 +4,7 @@ import { randomBytes } from 'node:crypto';
 import { firstBootCommand, type FirstBoot } from './first-boot.ts';
 import type { OwnUserData } from './own-user-data.ts';
 
-export interface UserDataInput {
+interface UserDataInput {
   own?: OwnUserData;
   sshUser: string;
   authorizedKeys: readonly string[];

@@ -1,4 +1,4 @@
-export interface CloudInitOutcome {
+interface CloudInitOutcome {
   errors: string[];
   /** What cloud-init calls recoverable errors; versions before 23.4 report none. */
   warnings: string[];

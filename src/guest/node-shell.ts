@@ -7,7 +7,7 @@ import { messageOf } from '../support/errors.ts';
 import { SshFailure } from './dial.ts';
 import { logIn, type SshSession } from './ssh.ts';
 
-export interface NodeAccess {
+interface NodeAccess {
   host: string;
   port: number;
   user: string;

@@ -4,7 +4,7 @@ import { messageOf } from '../support/errors.ts';
 import { abortable } from '../support/waiting.ts';
 import { dial, SshFailure } from './dial.ts';
 
-export interface SshTarget {
+interface SshTarget {
   host: string;
   port: number;
   /** Receives the key in its wire form. Nothing is sent to a server whose key it rejects. */
@@ -12,7 +12,7 @@ export interface SshTarget {
   hostKeyTypes?: NonNullable<Config['algorithms']>['serverHostKey'];
 }
 
-export interface SshLogin {
+interface SshLogin {
   username: string;
   privateKey?: string;
   agent?: string;

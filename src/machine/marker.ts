@@ -2,7 +2,7 @@
 
 export const MACHINE_TAG = 'docker-machine';
 
-export interface Marker {
+interface Marker {
   id: string;
   /** A user's clone copies the notes, but not the VMID. */
   vmid: number;

@@ -14,7 +14,7 @@ export interface OwnVm extends VmRef {
   config: VmConfig;
 }
 
-export function isOurs(record: MachineRecord, { vmid, config }: OwnVm, pool?: string): boolean {
+function isOurs(record: MachineRecord, { vmid, config }: OwnVm, pool?: string): boolean {
   if (record.stage === 'adopted') {
     return (
       vmid === record.vmid &&

@@ -20,7 +20,7 @@ export const tokenId = matching(/^[!-~]+@[\w.-]+![\w.-]+$/, 'USER@REALM!NAME, su
 export const tokenSecret = matching(/^[!-~]+$/, 'the secret alone, without spaces');
 export const userName = matching(/^[^\s!:/]+@[\w.-]+$/, 'USER@REALM, such as root@pam');
 
-export function certificateFingerprint(value: string): string {
+function certificateFingerprint(value: string): string {
   const digits = value.replace(/^sha-?256(?: fingerprint)?[:=]|[:\s]/gi, '').toUpperCase();
   if (!/^[0-9A-F]{64}$/.test(digits))
     throw new Error('expected a SHA-256 fingerprint: 32 bytes in hexadecimal');
@@ -39,7 +39,7 @@ export function sshFingerprint(value: string): string {
   return `SHA256:${digest}`;
 }
 
-export interface NodeLogin {
+interface NodeLogin {
   user: string;
   host?: string;
   port: number;

@@ -14,7 +14,7 @@ export function templateChoice(value: string): TemplateChoice | undefined {
   return wantedTag === undefined ? { name: identifier(value) } : { tag: tag(wantedTag).toLowerCase() };
 }
 
-export interface ExtraDisk {
+interface ExtraDisk {
   size: number;
   storage?: string;
   serial?: string;
@@ -27,7 +27,7 @@ export function extraDisk(value: string): ExtraDisk {
   return { size, ...rest };
 }
 
-export interface ExtraNetwork {
+interface ExtraNetwork {
   bridge: string;
   vlan?: number;
   mtu?: number;
@@ -40,7 +40,7 @@ export function extraNetwork(value: string): ExtraNetwork {
   return { bridge, ...rest };
 }
 
-export interface PciMapping {
+interface PciMapping {
   mapping: string;
   pcie?: boolean;
   mdev?: string;
@@ -75,7 +75,7 @@ export function vmSetting(value: string): [key: string, value: string] {
 }
 
 /** A single address is a pool of one. */
-export interface AddressPool {
+interface AddressPool {
   first: string;
   size: number;
   prefix: number;

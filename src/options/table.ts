@@ -3,7 +3,7 @@ import { absolutePath, certificates, privateKey, publicKeys, textOrFile } from '
 import * as machine from './machine-values.ts';
 import * as value from './values.ts';
 
-export interface Option {
+interface Option {
   /** Text unless it is a switch (`bool`) or repeatable (`list`). */
   kind?: 'bool' | 'list';
   parse: (text: string) => unknown;

@@ -5,7 +5,7 @@ export interface Range {
   last: number;
 }
 
-export const VMID_LIMITS: Range = { first: 100, last: 999_999_999 };
+const VMID_LIMITS: Range = { first: 100, last: 999_999_999 };
 export const MOST_ITEMS = 256;
 const LONGEST_TIMEOUT_MS = 24 * 3_600_000;
 

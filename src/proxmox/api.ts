@@ -6,7 +6,7 @@ import { retry } from './retry.ts';
 import { Transport, type Parameters, type Request } from './transport.ts';
 import type { Trust } from './trust.ts';
 
-export type ConnectionSettings = Credentials & Trust & { url?: string[]; timeout: number };
+type ConnectionSettings = Credentials & Trust & { url?: string[]; timeout: number };
 
 /** Open sockets and a login. */
 interface Connection {

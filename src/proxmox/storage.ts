@@ -3,7 +3,7 @@ import { Readable } from 'node:stream';
 import { path, type Api } from './api.ts';
 import { converge, runTask, type Waiting } from './tasks.ts';
 
-export interface StorageRef {
+interface StorageRef {
   node: string;
   storage: string;
 }
@@ -18,7 +18,7 @@ export interface Storage {
   avail?: number;
 }
 
-export interface Volume {
+interface Volume {
   volid: string;
   /** Seconds since 1970. */
   ctime?: number;
@@ -29,7 +29,7 @@ export interface Checksum {
   digest: string;
 }
 
-export interface Upload {
+interface Upload {
   content: 'iso' | 'import';
   filename: string;
   /** Small files whole; large ones as a stream that can be opened again. */

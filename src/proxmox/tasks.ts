@@ -25,7 +25,7 @@ const FIRST_LOOK_MS = 25;
 const LOG_LINES_KEPT = 8;
 const MOST_LOG_LINES = 100_000;
 
-export function taskOf(upid: string): Task {
+function taskOf(upid: string): Task {
   const [, node = '', , , , type = '', subject = '', user = ''] = upid.split(':');
   return { upid, node, type, subject, user };
 }
@@ -36,7 +36,7 @@ export async function runTask(api: Api, request: Request, waiting?: Waiting): Pr
   if (upid) await waitForTask(api, taskOf(upid), waiting);
 }
 
-export async function waitForTask(
+async function waitForTask(
   api: Api,
   task: Task,
   { quickestMs = 20, onLogLine }: Waiting = {},

@@ -4,7 +4,7 @@ import { parseProperties } from './property-string.ts';
 
 export type VmConfig = Record<string, string | undefined>;
 
-export interface Drive {
+interface Drive {
   slot: string;
   bus: string;
   /** `storage:name`, `none`, or a device's path. */

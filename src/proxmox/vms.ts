@@ -32,7 +32,7 @@ export interface GuestInterface {
   'ip-addresses'?: { 'ip-address': string; prefix: number }[];
 }
 
-export type PowerAction = 'start' | 'stop' | 'shutdown' | 'resume';
+type PowerAction = 'start' | 'stop' | 'shutdown' | 'resume';
 
 function vmPath({ node, vmid }: VmRef): string {
   return path`/nodes/${node}/qemu/${vmid}`;

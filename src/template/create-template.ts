@@ -24,7 +24,7 @@ import { withDeadline } from '../support/waiting.ts';
 import { checkTemplateSite, type TemplateSite } from './checks.ts';
 import type { Image } from './image.ts';
 
-export interface MadeTemplate {
+interface MadeTemplate {
   name: string;
   vmid: number;
   node: string;

@@ -12,7 +12,7 @@ export interface RawRequest {
   body?: string | Buffer;
 }
 
-export interface RawReply {
+interface RawReply {
   status: number;
   reason: string;
   headers: IncomingHttpHeaders;

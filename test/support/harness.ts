@@ -107,7 +107,7 @@ export function writesTo(pve: Simulator) {
     .map(({ line }) => line);
 }
 
-export interface Outcome {
+interface Outcome {
   code: number | null;
   signal: string | null;
   stdout: string;

@@ -15,7 +15,7 @@ import { connectRpc, rpcFlags } from './rpc-client.ts';
 export const PLUGIN_BINARY = fileURLToPath(new URL('../../bin/docker-machine-driver-pve', import.meta.url));
 
 /** What GetState's numbers mean. */
-export const STATES = 'None Running Paused Saved Stopped Stopping Starting Error Timeout NotFound'.split(' ');
+const STATES = 'None Running Paused Saved Stopped Stopping Starting Error Timeout NotFound'.split(' ');
 
 const HEARTBEAT_INTERVAL_MS = 5000;
 

@@ -12,7 +12,7 @@ const SHORTEST_ROLLBACK_MS = 10 * 60_000;
 
 export type Undoable = Pick<Job, 'api' | 'record' | 'settings' | 'mayHaveVm'>;
 
-export interface Aftermath {
+interface Aftermath {
   lines: string[];
   /** Something is still in Proxmox, so the record is still needed. */
   leftSomething: boolean;

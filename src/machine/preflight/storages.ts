@@ -2,7 +2,7 @@ import { holds, type Storage } from '../../proxmox/storage.ts';
 import type { Findings } from './findings.ts';
 import { SEED_PRIVILEGES } from './privileges.ts';
 
-export interface NodeStorages {
+interface NodeStorages {
   node: string;
   storages: readonly Storage[];
 }

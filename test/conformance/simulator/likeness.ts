@@ -1,6 +1,6 @@
 import type { Recording } from './recordings.ts';
 
-export type Outcome = Pick<Recording, 'status' | 'reason' | 'headers' | 'body'> & { exitstatus?: string };
+type Outcome = Pick<Recording, 'status' | 'reason' | 'headers' | 'body'> & { exitstatus?: string };
 
 /** What differs between any two runs, or names a line of Proxmox's source. */
 const INCIDENTAL: [RegExp, string][] = [

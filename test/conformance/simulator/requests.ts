@@ -7,7 +7,7 @@ const RECORDED_ISO_SHA256 = '83995d75a47a974848b9849e7b1808a1a8aa3396d6edea70e73
 
 /** The recordings keep only a file's size, so zeros stand in for it, and their checksum for its checksum. */
 export const ISO = Buffer.alloc(374_784);
-export const ISO_SHA256 = createHash('sha256').update(ISO).digest('hex');
+const ISO_SHA256 = createHash('sha256').update(ISO).digest('hex');
 
 /** Bodies that the recordings describe but do not hold. */
 const RAW_BODIES: Record<string, string> = {

@@ -20,7 +20,7 @@ export function inheritedConfig({ config: source, vmid }: Vm): Config {
   return config;
 }
 
-export interface CopyOptions {
+interface CopyOptions {
   newid: number;
   full: boolean;
   storage?: string;

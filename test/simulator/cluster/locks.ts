@@ -2,7 +2,7 @@ import { fail } from '../errors.ts';
 import { deferred, TIMED_OUT, within } from '../waiting.ts';
 import type { Task } from './tasks.ts';
 
-export interface LockRequest {
+interface LockRequest {
   name: string;
   wait: number;
   /** The error when the wait runs out. */

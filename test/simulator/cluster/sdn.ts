@@ -11,7 +11,7 @@ export interface Vnet {
   addressFor(mac: string): string;
 }
 
-export interface IpamRow {
+interface IpamRow {
   zone: string;
   vnet: string;
   subnet: string;

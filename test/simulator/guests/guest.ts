@@ -14,7 +14,7 @@ import { Sshd } from './sshd.ts';
 
 type Milestone = 'network' | 'lease' | 'stand-in' | 'agent' | 'sshd' | 'cloud-init';
 
-export interface Surroundings {
+interface Surroundings {
   durations: Durations;
   dhcp: Dhcp;
   sshPort: number;

@@ -4,7 +4,7 @@ import type { Server, Socket } from 'node:net';
 import ssh2 from 'ssh2';
 import type { AuthContext, Connection, ServerChannel } from 'ssh2';
 
-export interface SshdSettings {
+interface SshdSettings {
   hostKey(): string;
   authorizedKeys(user: string): string[];
   /** Runs one command. `hangUp` cuts the connection under it. */

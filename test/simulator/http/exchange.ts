@@ -14,7 +14,7 @@ export interface Reply {
   last?: boolean;
 }
 
-export interface Traffic {
+interface Traffic {
   requests: LoggedRequest[];
   faults: Fault[];
 }
