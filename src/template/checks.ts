@@ -30,8 +30,7 @@ const IMPORT_STORAGE = {
 export async function checkTemplateSite(
   api: Api,
   settings: Settings,
-  name: string,
-  downloads: boolean,
+  { name, downloads }: { name: string; downloads: boolean },
 ): Promise<TemplateSite> {
   const findings = new Findings(new Permissions(api), api.identity);
   const [version, nodes, vms] = await Promise.all([proxmoxVersion(api), listNodes(api), listClusterVms(api)]);
@@ -43,13 +42,8 @@ export async function checkTemplateSite(
   if (!node) findings.add('there is no online node to make the template on');
   findings.add(...nameProblems(name));
   findings.throwIfAny();
-  return checkNode(
-    api,
-    settings,
-    { node: String(node), name, downloads },
-    await choosePool(api, settings.resourcePool, { vms }, findings),
-    findings,
-  );
+  const pool = await choosePool(api, settings.resourcePool, { vms }, findings);
+  return checkNode(api, settings, { node: String(node), name, downloads }, pool, findings);
 }
 
 async function checkNode(

@@ -1,28 +1,28 @@
 import { randomBytes } from 'node:crypto';
-import { createReadStream } from 'node:fs';
 import { amendConfig } from '../machine/create/configure.ts';
-import { rollBack, type Undoable } from '../machine/create/rollback.ts';
+import { rollBack } from '../machine/create/rollback.ts';
 import { VmidChooser } from '../machine/create/vmid.ts';
 import { explain, maskedReport } from '../machine/failure.ts';
 import type { Context } from '../machine/machine.ts';
-import { creatingUntil, formatMarker, uploadName } from '../machine/marker.ts';
+import { creatingUntil, formatMarker } from '../machine/marker.ts';
 import { operate } from '../machine/operate.ts';
 import { findVm, requireVm, type OwnVm } from '../machine/ownership.ts';
-import { bareRecord, type MachineRecord } from '../machine/record.ts';
+import { bareRecord } from '../machine/record.ts';
 import { removeSeeds } from '../machine/removal.ts';
 import { secretsOf } from '../options/stored.ts';
 import type { Settings } from '../options/table.ts';
-import { withApi, type Api } from '../proxmox/api.ts';
+import { withApi } from '../proxmox/api.ts';
 import { listClusterVms } from '../proxmox/cluster.ts';
 import { causedBy } from '../proxmox/errors.ts';
 import { retry } from '../proxmox/retry.ts';
-import { downloadImage, uploadFile } from '../proxmox/storage.ts';
-import { outwaitTasks, runningTasks, stopTask, type Task } from '../proxmox/tasks.ts';
+import { outwaitTasks } from '../proxmox/tasks.ts';
 import { bootDiskOf } from '../proxmox/vm-config.ts';
 import { convertToTemplate, createVm, growDisk } from '../proxmox/vms.ts';
-import { withDeadline } from '../support/waiting.ts';
-import { checkTemplateSite, type TemplateSite } from './checks.ts';
+import { checkTemplateSite } from './checks.ts';
 import type { Image } from './image.ts';
+import type { Job } from './job.ts';
+import { percentages } from './percentages.ts';
+import { stopDownload, storeImage } from './store-image.ts';
 
 interface MadeTemplate {
   name: string;
@@ -30,12 +30,8 @@ interface MadeTemplate {
   node: string;
 }
 
-type Job = Undoable & { site: TemplateSite; image: Image };
-
 /** Cloud images come with 2 to 4 GiB, too little for a container runtime and its images. */
 const DEFAULT_DISK_MIB = 16 * 1024;
-const PROGRESS_POLL_MS = 500;
-const STOP_DOWNLOAD_MS = 30_000;
 
 export function createTemplate(
   image: Image,
@@ -44,12 +40,13 @@ export function createTemplate(
   context: Context,
 ): Promise<MadeTemplate> {
   const secrets = secretsOf(settings);
+  const wanted = { name, downloads: 'url' in image };
   const headline = `Could not create the template ${name}.`;
   return withApi(
     settings,
     { signal: context.signal, report: maskedReport(context.onProgress, secrets) },
     async (api) => {
-      const site = await checkTemplateSite(api, settings, name, 'url' in image).catch((error: unknown) => {
+      const site = await checkTemplateSite(api, settings, wanted).catch((error: unknown) => {
         throw explain(error, headline, secrets, ['Nothing was changed.']);
       });
       const record = { ...bareRecord(randomBytes(16).toString('hex'), name, [site.node]), pool: site.pool };
@@ -65,51 +62,6 @@ export function createTemplate(
       }
     },
   );
-}
-
-async function storeImage({ api, record, settings, site, image }: Job): Promise<string> {
-  const filename = uploadName('image', record.id, settings.timeout, image.format);
-  const place = { node: site.node, storage: site.importStorage };
-  const volume = `${site.importStorage}:import/${filename}`;
-  record.seeds = [{ node: site.node, volume }];
-  if ('url' in image) {
-    api.report('info', `Downloading ${image.fileName} on ${site.node}`);
-    // Asked again for a file that it has with the right sum, Proxmox downloads nothing.
-    await retry(api.signal, { briefly: ['reply-lost'] }, () =>
-      downloadImage(api, place, { ...image, filename }, percentages(api, 'Downloading')).catch(
-        async (error: unknown) => {
-          if (causedBy(error, 'reply-lost')) await outwaitTasks(api, [site.node], isDownloadFor(record));
-          throw error;
-        },
-      ),
-    );
-  } else {
-    const open = async function* (): AsyncIterable<Buffer> {
-      const { onLogLine } = percentages(api, 'Uploading');
-      const stream = createReadStream(image.path, { signal: api.signal, highWaterMark: 2 ** 20 });
-      for await (const chunk of stream) {
-        onLogLine(`${(100 * stream.bytesRead) / image.size}%`);
-        yield chunk;
-      }
-    };
-    await uploadFile(api, place, {
-      content: 'import',
-      filename,
-      checksum: image.checksum,
-      data: { size: image.size, open },
-    });
-  }
-  return volume;
-}
-
-/** Reports the percentage in a line of output, in steps of ten. */
-function percentages(api: Api, doing: string): { quickestMs: number; onLogLine: (line: string) => void } {
-  let shown = -1;
-  const onLogLine = (line: string): void => {
-    const tenths = Math.floor(Number(/([\d.]+)%/.exec(line)?.[1]) / 10);
-    if (tenths > shown) api.report('info', `${doing}: ${(shown = tenths) * 10}%`);
-  };
-  return { quickestMs: PROGRESS_POLL_MS, onLogLine };
 }
 
 function importImage(job: Job, volume: string): Promise<OwnVm> {
@@ -163,18 +115,4 @@ async function finish(job: Job, vm: OwnVm): Promise<void> {
     description: `Made by pve-provision from ${image.fileName} (${image.checksum.algorithm} ${image.checksum.digest}).`,
     tags: settings.tags?.join(';'),
   }));
-}
-
-function isDownloadFor({ id }: MachineRecord): (task: Task) => boolean {
-  return ({ type, subject }) => type === 'download' && subject.includes(id);
-}
-
-/** A download that went on would bring the file back after rollback had deleted it. */
-function stopDownload({ api: expired, record, site }: Job): Promise<unknown> {
-  const isOurs = isDownloadFor(record);
-  return withDeadline(STOP_DOWNLOAD_MS, undefined, async (signal) => {
-    const api = expired.until(signal);
-    for (const task of (await runningTasks(api, site.node)).filter(isOurs)) await stopTask(api, task);
-    await outwaitTasks(api, [site.node], isOurs);
-  }).catch(() => undefined);
 }
