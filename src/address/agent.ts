@@ -64,8 +64,12 @@ export function agentSource(api: Api, vm: VmRef, mac: string, bootGate?: AgentGa
       const againInMs = addresses.length > 0 ? 5000 : Math.min(3000, 250 * ++answers);
       return { addresses, note: `answers, but ${mac} has no usable address`, againInMs };
     } catch (error) {
-      if (!(error instanceof ProxmoxError) || causedBy(error, 'forbidden', 'unauthorized', 'agent-disabled'))
+      if (
+        !(error instanceof ProxmoxError) ||
+        causedBy(error, 'forbidden', 'unauthorized', 'agent-disabled')
+      ) {
         throw error;
+      }
       note = error.kind === 'agent-silent' ? 'silent: no guest agent is running' : error.message;
       const againInMs = gate?.nextLookInMs() ?? (await pauseAfterSilence(scoped, Date.now() - asked));
       return { addresses: [], note, againInMs };

@@ -14,8 +14,9 @@ const LOOKS_PER_IPV6_LOOK = 4;
 export function neighbourAddresses(table: string, mac: string): string[] {
   return table.split('\n').flatMap((line) => {
     const words = line.split(/[\s()]+/);
-    if (!words.some((word) => normalMac(word) === mac) || words.includes('FAILED') || words[2] === '0x0')
+    if (!words.some((word) => normalMac(word) === mac) || words.includes('FAILED') || words[2] === '0x0') {
       return [];
+    }
     return words.map(usableAddress).find(Boolean) ?? [];
   });
 }

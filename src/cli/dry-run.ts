@@ -38,8 +38,9 @@ export async function showPlans(orders: readonly Order[], invocation: Invocation
   );
   if (invocation.json) printJson({ existing, plans });
   else {
-    if (existing.length > 0)
+    if (existing.length > 0) {
       console.log(`Already recorded, and created again only if gone: ${existing.join(', ')}\n`);
+    }
     plans.forEach(printPlan);
   }
   return reportFailures(failures);
@@ -83,8 +84,9 @@ function printPlan({ machines, pool, nodes, userData }: ShownPlan): void {
     console.log(`  on ${node}: a ${clone} clone of template ${template}, with its seed on ${seedStorage}`);
     for (const [key, value] of Object.entries(changes)) console.log(`    ${key}: ${value}`);
   }
-  for (const { text } of userData.filter(({ isYours }) => isYours))
+  for (const { text } of userData.filter(({ isYours }) => isYours)) {
     console.log(`\nYour user-data:\n${text.trimEnd()}`);
+  }
   const ours = userData.filter(({ isYours }) => !isYours).map(({ text }) => abridged(text));
   console.log(`\nUser-data that the driver adds (--json shows it in full):\n${ours.join('\n')}\n`);
 }

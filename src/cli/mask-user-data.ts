@@ -27,8 +27,9 @@ function secretRanges(text: string): [number, number][] {
           tag?.endsWith('binary') ||
           (keys.at(-1) === 'content' && ancestors.findLast(isMap)?.has('encoding'));
         const isSecret = SECRET_KEY.test(keys.at(-1) ?? '') || keys.join('.') === 'chpasswd.list';
-        if (range && role !== 'key' && typeof value !== 'boolean' && (isEncoded || isSecret))
+        if (range && role !== 'key' && typeof value !== 'boolean' && (isEncoded || isSecret)) {
           ranges.push([range[0], range[1]]);
+        }
       },
     });
   }

@@ -1,8 +1,9 @@
 export const MOST_MACHINES = 1000;
 
 export function machineCount(text: string): number {
-  if (!/^\d+$/.test(text.trim()) || Number(text) > MOST_MACHINES)
+  if (!/^\d+$/.test(text.trim()) || Number(text) > MOST_MACHINES) {
     throw new Error(`expected a whole number up to ${MOST_MACHINES}`);
+  }
   return Number(text);
 }
 

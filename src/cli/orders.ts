@@ -19,8 +19,9 @@ export async function readOrders(
   invocation: Invocation,
 ): Promise<Map<string, Order>> {
   const { groups } = invocation;
-  if (words.length === 0 && groups.length === 0)
+  if (words.length === 0 && groups.length === 0) {
     throw badInput('name the machines to create, or give --config with groups');
+  }
   const inputsByGroup = new Map<string | undefined, Inputs>();
   const orders = new Map<string, Order>();
   for (const word of words.length > 0 ? words : groups.map(({ name }) => name)) {
@@ -30,8 +31,9 @@ export async function readOrders(
     const configured = (whole ?? groups.find(({ machines }) => machines.includes(word)))?.name;
     const inputs = inputsByGroup.get(configured) ?? (await inputsOf(configured, invocation));
     inputsByGroup.set(configured, inputs);
-    for (const name of names)
+    for (const name of names) {
       orders.set(name, { name, group: configured ?? (count ? word : undefined), inputs });
+    }
   }
   refuseSharedAddresses([...orders.values()]);
   return orders;
@@ -48,8 +50,9 @@ function refuseSharedAddresses(orders: readonly Order[]): void {
   for (const { name, inputs } of orders) {
     for (const address of inputs.fixedAddresses) {
       const other = holders.get(address);
-      if (other)
+      if (other) {
         throw badInput(`${other} and ${name} would both get ${address}; give ip a pool, with vmid-range`);
+      }
       holders.set(address, name);
     }
   }

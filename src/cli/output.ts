@@ -48,8 +48,9 @@ function likenessOf({ name, error }: Failure): string {
 }
 
 function withName({ name, error }: Failure): string {
-  if (hasCode(error, 'not-running'))
+  if (hasCode(error, 'not-running')) {
     return `${name} is not running; start it with: pve-provision start ${name}`;
+  }
   const message = messageOf(error);
   return !name || message.includes(` ${name}`) || message.startsWith(name) ? message : `${name}: ${message}`;
 }

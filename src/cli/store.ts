@@ -56,11 +56,13 @@ export function readableRecords(): MachineRecord[] {
 
 /** Each word names a machine or else a group. With no word: the machines of the config file's groups. */
 export function selectMachines(words: readonly string[], { groups }: Invocation): string[] {
-  if (words.length === 0 && groups.length === 0)
+  if (words.length === 0 && groups.length === 0) {
     throw badInput('name a machine or a group, or give --config with groups');
+  }
   const stored = storedNames();
-  if (words.length === 0)
+  if (words.length === 0) {
     return groups.flatMap(({ machines }) => machines).filter((name) => stored.includes(name));
+  }
   const selected = words.flatMap((word) => {
     if (stored.includes(word)) return word;
     const members = readableRecords().filter(({ group }) => group === word);
@@ -83,10 +85,11 @@ export async function withMachine<T>(
 ): Promise<T> {
   const record = storedRecord(name);
   const options = invocation.optionsFor(record.group);
-  if (!hasSecret(options))
+  if (!hasSecret(options)) {
     throw badInput(
       'records hold no secret; set PVE_TOKEN_SECRET or PVE_PASSWORD, or give the --config that has it',
     );
+  }
   const before = JSON.stringify(record);
   const result = await work(new Machine(record, options, { signal: invocation.signal, onProgress }));
   // An unfinished record belongs to its creator, and a removed one must not come back.

@@ -46,8 +46,9 @@ const WELL_KNOWN_KEYS: Record<string, [whole: Shape, eachItem?: Shape]> = {
 export function parseCloudConfig(text: string, fileName: string): CloudConfig {
   const file = parseYaml(text, fileName, 'cloud-init');
   const config = file.value ?? {};
-  if (!isMapping(config))
+  if (!isMapping(config)) {
     throw badInput(file.problem([0], 'expected keys such as "packages:" at the top level'));
+  }
 
   const problems = Object.entries(WELL_KNOWN_KEYS).flatMap(([key, [[expected, fits], eachItem]]) => {
     const value = config[key];

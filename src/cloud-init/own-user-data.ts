@@ -53,8 +53,9 @@ async function configsInMultipart(message: string, sshUser: string): Promise<Clo
   }).catch(() =>
     Promise.reject(badInput(`${OPTION}: the multipart document is nested deeper than the limit of 8 levels`)),
   );
-  if (attachments.length === 0 && !text)
+  if (attachments.length === 0 && !text) {
     throw badInput(`${OPTION}: the multipart document has no parts; check its boundary`);
+  }
   return attachments.flatMap(({ mimeType, filename, content }, index) => {
     const part = String(content);
     const type = KIND_BY_HEADER.includes(mimeType) ? kindOf(part.trimStart()) : mimeType;
@@ -67,8 +68,9 @@ async function configsInMultipart(message: string, sshUser: string): Promise<Clo
 
 /** cloud-init takes each key of a user from one entry only, and an entry not yet rendered cannot be joined to ours. */
 function refuseTemplatedUser(template: string, sshUser: string): void {
-  if (/^users:[ \t]*["'\w]/m.test(template))
+  if (/^users:[ \t]*["'\w]/m.test(template)) {
     throw badInput(`${OPTION}: in a Jinja template, users must be a list`);
+  }
   const entry = new RegExp(
     String.raw`\bname:\s*["']?${sshUser.replaceAll('.', '\\.')}["']?\s*(?:[,}#]|$)`,
     'm',

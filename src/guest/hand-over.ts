@@ -28,8 +28,9 @@ class BootState {
     if (event === 'agent') this.hasAgent = detail === 'yes';
     if (event === 'stage') this.#waitFor(`cloud-init to finish (stage ${detail})`);
     if (event === 'status') this.#finished(detail);
-    if (event === 'earlier' && this.errors.length === 0)
+    if (event === 'earlier' && this.errors.length === 0) {
       this.errors.push(`module ${detail.split(' ')[2]}, before a reboot`);
+    }
     if (event === 'rebooting') this.#waitFor('the reboot that the guest asked for');
     if (event === 'locked') this.#waitFor(`the package manager, held by ${detail}`);
     if (event === 'locked' || event === 'ready') this.isSettled = true;

@@ -22,19 +22,21 @@ export async function currentAddress(api: Api, record: MachineRecord, settings: 
   if (last && record.hasStaticAddress) return last;
 
   const mac = macOf(vm.config[settings.networkInterface]);
-  if (!mac)
+  if (!mac) {
     throw new ProvisionError(
       'guest-unreachable',
       `VM ${vm.vmid} has no NIC ${settings.networkInterface} any more`,
     );
+  }
   const proveAt = async (address: string, signal: AbortSignal): Promise<void> => {
     const { guestTarget, proveHostKey } = await import('../guest/ssh.ts');
     await proveHostKey(guestTarget(address, settings.sshPort, hostKey ?? ''), signal);
   };
 
   const askOnce = async (): Promise<string | undefined> => {
-    if (!record.hasAgent || !settings.ipSources.includes('agent'))
+    if (!record.hasAgent || !settings.ipSources.includes('agent')) {
       return last && proveAt(last, api.signal).then(() => last);
+    }
     const addresses = addressesOfNic(await askAgentForInterfaces(api.impatient(), vm), mac);
     return addresses.find((candidate) => candidate === last) ?? addresses[0];
   };

@@ -105,11 +105,12 @@ function failedCheck(error: unknown, inputs?: Inputs): Check {
 
 function certificateCheck({ tlsFingerprint, insecureTls, caCert }: Settings): Check {
   if (tlsFingerprint) return ok('Certificate', 'matches tls-fingerprint');
-  if (insecureTls)
+  if (insecureTls) {
     return note(
       'Certificate',
       'not verified; drop insecure-tls, and doctor will show the fingerprint to pin',
     );
+  }
   return ok('Certificate', `signed by ${caCert ? 'ca-cert' : 'a CA of this system'}`);
 }
 
@@ -123,8 +124,9 @@ function setUpChecks(
     checks.push(ok('Privileges', `enough for these options${pool ? `, in pool ${pool}` : ''}`));
     if (sites.length === 0) checks.push(ok('Storage', 'there is a place for seeds'));
   }
-  if (!settings.template)
+  if (!settings.template) {
     checks.push(note('Template', `none is set; ${visibleTemplates(visibleVms, identity)}`));
+  }
   for (const { node, template, isFullClone, seedStorage } of sites) {
     const clone = isFullClone ? 'full' : 'linked';
     const diskStorage = settings.storage ?? "the template's";
@@ -145,8 +147,9 @@ async function sourceChecks(
   const node = sites[0]?.node.node ?? visibleVms[0]?.node ?? '';
   const checks = sourcesFor(api, settings, { node, vmid: 0, mac: NOBODYS_MAC }).map(async (source) => {
     const topic = `Address from ${source.name}`;
-    if (source.firstHand)
+    if (source.firstHand) {
       return ok(topic, 'works on any network; the seed stands in where the image has no agent');
+    }
     const { isBlind, note: said = '' } = await source
       .look(api.signal)
       .catch((error: unknown) => ({ isBlind: true, note: messageOf(error) }));

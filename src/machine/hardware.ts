@@ -61,8 +61,9 @@ export class HardwarePlan {
   #applyVmConfig(): void {
     for (const [key, value] of this.settings.vmConfig) {
       const [old] = drivesOf({ [key]: this.base[key] });
-      if (old?.kind === 'disk')
+      if (old?.kind === 'disk') {
         this.problems.push(`vm-config: ${key} holds a disk of the template, which it would detach`);
+      }
       if (key === this.settings.isoDevice || drivesOf({ [key]: value })[0]?.kind === 'cloud-init') {
         this.problems.push(`vm-config: ${key} would take the place of the machine's seed`);
       }
@@ -87,8 +88,9 @@ export class HardwarePlan {
       onboot: onboot ? 1 : undefined,
     };
     for (const [key, value] of Object.entries(wanted).filter(([, given]) => given !== undefined)) {
-      if (key in this.changes)
+      if (key in this.changes) {
         this.problems.push(`vm-config: ${key} is also set by an option of its own; give only one`);
+      }
       this.#set(key, String(value));
     }
   }
@@ -97,14 +99,16 @@ export class HardwarePlan {
     const { networkInterface: slot, bridge, vlan, mtu, firewall, extraNetwork } = this.settings;
     const given = Object.entries({ bridge, tag: vlan, mtu, firewall }).filter(([, value]) => value);
     const nic = this.result[slot] ?? (bridge && this.#withMac('virtio'));
-    if (!nic)
+    if (!nic) {
       this.problems.push(
         `network-interface: the template has no ${slot}; name one that it has, or set bridge to add it`,
       );
-    else if (given.length > 0)
+    } else if (given.length > 0) {
       this.#set(slot, formatProperties({ ...parseProperties(nic), ...Object.fromEntries(given) }));
-    for (const { vlan: tag, ...rest } of extraNetwork)
+    }
+    for (const { vlan: tag, ...rest } of extraNetwork) {
       this.#add('net', this.#withMac(`virtio,${formatProperties({ ...rest, tag })}`));
+    }
   }
 
   /** The seed names each NIC by its MAC, so a new one gets its MAC from us. */
@@ -144,10 +148,11 @@ export class HardwarePlan {
     if (!diskSize) return undefined;
     const { slot, sizeMiB = 0 } = bootDiskOf(this.base) ?? {};
     if (!slot) this.problems.push('disk-size: the template has no disk');
-    if (diskSize < sizeMiB)
+    if (diskSize < sizeMiB) {
       this.problems.push(
         `disk-size: ${diskSize} MiB is below the template's ${sizeMiB} MiB, and disks cannot shrink`,
       );
+    }
     return slot && diskSize > sizeMiB ? { slot, sizeMiB: diskSize } : undefined;
   }
 

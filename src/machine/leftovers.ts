@@ -36,8 +36,9 @@ export async function findLeftovers(api: Api, deadIds: readonly string[]): Promi
     const upload = parseUploadName(volume);
     if (!upload || inUse.has(volume)) continue;
     const hasDeadVm = leftovers.some(({ id }) => id === upload.id);
-    if (hasDeadVm || isDead(upload.id, creatingUntil(ctime * 1000, upload.timeoutMs)))
+    if (hasDeadVm || isDead(upload.id, creatingUntil(ctime * 1000, upload.timeoutMs))) {
       leftovers.push({ kind: 'file', id: upload.id, node, volume });
+    }
   }
   return leftovers;
 }

@@ -45,8 +45,9 @@ export class Machine {
 
   /** Gives up after a few seconds, unless `wait` allows it the whole timeout for a guest that is booting. */
   async address({ wait = false }: { wait?: boolean } = {}): Promise<string> {
-    if (this.record.address && Date.now() - this.#addressSeenAt < ADDRESS_FRESH_MS)
+    if (this.record.address && Date.now() - this.#addressSeenAt < ADDRESS_FRESH_MS) {
       return this.record.address;
+    }
     const find = (api: Api, { settings }: Route): Promise<string> =>
       currentAddress(api, this.record, settings);
     this.record.address = await this.#run('find the address of', find, wait ? undefined : QUICK_ANSWER_MS);

@@ -116,8 +116,9 @@ async function searchByMarker(api: Api, record: MachineRecord): Promise<OwnVm | 
   }
   const permissions = new Permissions(api);
   const scope = record.pool ? `/pool/${record.pool}` : '/vms';
-  if ((await permissions.has(scope, 'VM.Audit')) || (await permissions.has('/vms', 'VM.Audit')))
+  if ((await permissions.has(scope, 'VM.Audit')) || (await permissions.has('/vms', 'VM.Audit'))) {
     return undefined;
+  }
   throw notAllowedToSee(api, 'a VM may exist, but', scope);
 }
 

@@ -20,8 +20,9 @@ export async function removeVm(api: Api, record: MachineRecord): Promise<boolean
     if (record.stage === 'planned') await outwaitDeadCreate(api, record);
     const first = await observe(api, record);
     wasSeen = true;
-    if (first.config.lock)
+    if (first.config.lock) {
       api.report('info', `VM ${first.vmid} is locked (${first.config.lock}); waiting for that to end`);
+    }
     await operate(api, record, (vm) => destroy(api, record, vm), first);
   } catch (error) {
     if (!hasCode(error, 'gone')) throw error;

@@ -30,8 +30,9 @@ export function visibleBuses(config: VmConfig): Bus[] {
 /** An empty CD drive that the guest can see, else a new one; `scsihw` is set if that takes a controller. */
 export function chooseSeedDrive(config: VmConfig): { slot?: string; scsihw?: string } {
   const buses = visibleBuses(config);
-  if (buses.length === 0)
+  if (buses.length === 0) {
     return { ...chooseSeedDrive({ ...config, scsihw: 'virtio-scsi-pci' }), scsihw: 'virtio-scsi-pci' };
+  }
   const empty = drivesOf(config).filter(({ kind, volume }) => kind === 'cdrom' && volume === 'none');
   const existing = buses.flatMap((bus) => empty.filter((drive) => drive.bus === bus).map(({ slot }) => slot));
   return { slot: [...existing, ...buses.map((bus) => freeSlot(config, bus))].find(Boolean) };

@@ -22,8 +22,9 @@ export const userName = matching(/^[^\s!:/]+@[\w.-]+$/, 'USER@REALM, such as roo
 
 function certificateFingerprint(value: string): string {
   const digits = value.replace(/^sha-?256(?: fingerprint)?[:=]|[:\s]/gi, '').toUpperCase();
-  if (!/^[0-9A-F]{64}$/.test(digits))
+  if (!/^[0-9A-F]{64}$/.test(digits)) {
     throw new Error('expected a SHA-256 fingerprint: 32 bytes in hexadecimal');
+  }
   return digits.replace(/(..)(?!$)/g, '$1:');
 }
 
@@ -47,8 +48,9 @@ interface NodeLogin {
 
 export function nodeLogin(value: string): NodeLogin {
   const [, user, target] = /^([\w.-]+)(?:@([^/@#?]+))?$/.exec(value) ?? [];
-  if (!user || (target && !URL.canParse(`ssh://${target}`)))
+  if (!user || (target && !URL.canParse(`ssh://${target}`))) {
     throw new Error('expected USER or USER@HOST[:PORT]');
+  }
   if (!target) return { user, port: 22 };
   const url = new URL(`ssh://${target}`);
   return { user, host: bareHost(url), port: Number(url.port || 22) };

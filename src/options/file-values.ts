@@ -41,8 +41,9 @@ function pemBlocks(content: string, label: string): string[] {
 
 export function certificates(value: string): string {
   const blocks = pemBlocks(textOrFile(value), 'CERTIFICATE');
-  if (blocks.length === 0)
+  if (blocks.length === 0) {
     throw new Error('expected a certificate in PEM form (-----BEGIN CERTIFICATE-----)');
+  }
   try {
     return blocks.map((block) => new X509Certificate(block).toString()).join('');
   } catch {

@@ -69,8 +69,9 @@ export function vmSetting(value: string): [key: string, value: string] {
   if (!typedKey || !setting) throw new Error('expected one Proxmox setting as key=value');
   const key = typedKey.toLowerCase();
   if (Object.hasOwn(RESERVED_KEYS, key)) throw new Error(`${key} cannot be set: ${RESERVED_KEYS[key]}`);
-  if (key === 'smbios1' && /uuid=/i.test(setting))
+  if (key === 'smbios1' && /uuid=/i.test(setting)) {
     throw new Error('the UUID cannot be set: it proves ownership');
+  }
   return [key, setting];
 }
 
@@ -103,16 +104,19 @@ export function addressPools(value: string): AddressPool[] | undefined {
 
 function addressPool(value: string): AddressPool {
   const [, from, to = from, prefix] = /^([^-–/]+)(?:[-–]([^-/]+))?\/(\d{1,3})$/.exec(value) ?? [];
-  if (!from || !to)
+  if (!from || !to) {
     throw new Error('expected an address with its prefix, 10.0.0.20/24, or a pool, 10.0.0.20-10.0.0.60/24');
+  }
   const [first, last] = [hostAddress(from), hostAddress(to)];
   const size = Number(addressToNumber(last) - addressToNumber(first)) + 1;
   const hostBits = (isIPv6(first) ? 128 : 32) - Number(prefix);
   if (hostBits < 0 || Number(prefix) === 0) throw new Error(`/${prefix} is not a prefix length for ${first}`);
-  if (size < 1 || isIPv6(first) !== isIPv6(last))
+  if (size < 1 || isIPv6(first) !== isIPv6(last)) {
     throw new Error('expected a pool to run from its lowest address up');
-  if (hostBits > 0 && !inSubnet(last, `${first}/${prefix}`))
+  }
+  if (hostBits > 0 && !inSubnet(last, `${first}/${prefix}`)) {
     throw new Error(`${last} is outside ${first}/${prefix}`);
+  }
   if (!isIPv6(first) && hostBits > 1) {
     const subnetSize = 2n ** BigInt(hostBits);
     if (addressToNumber(first) % subnetSize === 0n || (addressToNumber(last) + 1n) % subnetSize === 0n) {

@@ -27,8 +27,9 @@ export function parseEach(options: Options): { settings: Settings; problems: Opt
   const parseOne = (option: NamedOption, text: string): unknown => {
     try {
       if (text.length > LARGEST_VALUE_BYTES) throw new Error('the value is larger than the limit of 1 MiB');
-      if (!option.file && text.length > LONGEST_PLAIN_VALUE)
+      if (!option.file && text.length > LONGEST_PLAIN_VALUE) {
         throw new Error(`the value is longer than the limit of ${LONGEST_PLAIN_VALUE} characters`);
+      }
       return option.parse(text);
     } catch (error) {
       problems.push({ option: option.name, message: messageOf(error) + received(option, text) });
@@ -37,8 +38,9 @@ export function parseEach(options: Options): { settings: Settings; problems: Opt
   };
   const parseOption = (option: NamedOption): unknown => {
     const texts = givenTexts(option, options[option.name]);
-    if (texts.length > MOST_ITEMS)
+    if (texts.length > MOST_ITEMS) {
       problems.push({ option: option.name, message: `at most ${MOST_ITEMS} values` });
+    }
     const values = texts.slice(0, MOST_ITEMS).map((text) => parseOne(option, text));
     if (option.kind === 'list') return values.filter((item) => item !== undefined);
     return values[0] ?? (option.default === undefined ? undefined : option.parse(option.default));
@@ -79,8 +81,9 @@ export function checkOptions(
 
 export function parseOptions(options: Options, purpose: Purpose): Settings {
   const { settings, problems } = checkOptions(options, purpose);
-  if (problems.length > 0)
+  if (problems.length > 0) {
     throw badInput(listProblems(problems.map(({ option, message }) => `${option}: ${message}`)));
+  }
   return settings;
 }
 

@@ -38,8 +38,9 @@ export function wholeNumber(least: number, most: number): (value: string) => num
   return (value) => {
     const number = /^\d+$/.test(value) ? Number(value) : NaN;
     if (number === 0) return undefined;
-    if (!(number >= least && number <= most))
+    if (!(number >= least && number <= most)) {
       throw new Error(`expected a whole number from ${least} to ${most}`);
+    }
     return number;
   };
 }
@@ -76,8 +77,9 @@ export function durationMs(value: string): number | undefined {
   ).exec(compact);
   const [hours = 0, minutes = 0, seconds = 0] = (parts ?? []).slice(1).map((part) => Number(part ?? 0));
   const ms = Math.round(((hours * 60 + minutes) * 60 + seconds) * 1000);
-  if (!parts || ms > LONGEST_TIMEOUT_MS)
+  if (!parts || ms > LONGEST_TIMEOUT_MS) {
     throw new Error('expected seconds, or a time such as 90s or 15m, up to 24h');
+  }
   return ms || undefined;
 }
 
@@ -118,8 +120,9 @@ export function fields<F extends Fields>(value: string, parsers: F): { [K in key
     .entries()) {
     const [, typedKey = index === 0 ? keys[0] : '', content = ''] = /^(?:([^=]*)=)?([^]*)$/.exec(item) ?? [];
     const key = typedKey?.trim().toLowerCase() ?? '';
-    if (!keys.includes(key) || key in result)
+    if (!keys.includes(key) || key in result) {
       throw new Error(`expected each of ${keys.join('=, ')}= at most once`);
+    }
     result[key] = parsers[key]?.(content.trim());
   }
   return result as { [K in keyof F]?: ReturnType<F[K]> };

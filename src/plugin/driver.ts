@@ -116,8 +116,9 @@ export class Driver implements DriverMethods {
   #onMachine<T>(work: (machine: Machine) => Promise<T>, manner: Manner = {}): Promise<T> {
     return this.#call(async () => {
       const record = this.#state.PVE;
-      if (!record)
+      if (!record) {
         throw new ProvisionError('gone', `machine ${this.GetMachineName()} not found: it was never created`);
+      }
       const { Machine } = await import('../machine/machine.ts');
       const { optionsOfInvocation } = await import('./flags.ts');
       this.#machine ??= new Machine(

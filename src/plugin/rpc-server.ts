@@ -78,8 +78,9 @@ async function converse(socket: Socket, methods: DriverMethods, onHandshake: () 
 
 function toRequestHeader(value: GobValue): RequestHeader {
   const { ServiceMethod, Seq = 0 } = (value ?? {}) as GobStruct;
-  if (typeof ServiceMethod !== 'string' || typeof Seq !== 'number')
+  if (typeof ServiceMethod !== 'string' || typeof Seq !== 'number') {
     throw new Error('Malformed request header');
+  }
   return { ServiceMethod, Seq };
 }
 

@@ -46,8 +46,9 @@ function passwordLogin(transport: Transport, username: string, password: string)
           parameters: { username, password },
         })
         .catch(explainRefusal(`the password of ${username}; check username and password`));
-      if (reply.NeedTFA)
+      if (reply.NeedTFA) {
         throw new ProxmoxError('unauthorized', `${username} needs a second factor; use an API token`);
+      }
       return {
         Cookie: `PVEAuthCookie=${encodeURIComponent(reply.ticket)}`,
         CSRFPreventionToken: reply.CSRFPreventionToken,
@@ -59,8 +60,9 @@ function passwordLogin(transport: Transport, username: string, password: string)
   };
 
   const send = async <T>(request: Request, { mayRenew }: { mayRenew: boolean }): Promise<T> => {
-    if (!session || Date.now() - session.since > RENEW_TICKET_AFTER_MS)
+    if (!session || Date.now() - session.since > RENEW_TICKET_AFTER_MS) {
       session = { headers: logIn(), since: Date.now() };
+    }
     const used = session;
     const headers = await used.headers;
     try {

@@ -24,8 +24,9 @@ export function asTexts(properties: Properties): [key: string, text: string][] {
 export function formatProperties(properties: Properties): string {
   return asTexts(properties)
     .map(([key, text]) => {
-      if (/[,\n]/.test(text))
+      if (/[,\n]/.test(text)) {
         throw new Error(`a Proxmox property cannot hold a comma or a line end (${key})`);
+      }
       return key ? `${key}=${text}` : text;
     })
     .join(',');

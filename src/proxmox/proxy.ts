@@ -17,11 +17,12 @@ export function proxyFor(url: URL): URL | undefined {
     ([name, value]) => /_proxy$/i.test(name) && value === proxy,
   );
   // The value may hold a password, so it is not repeated.
-  if (!/^https?:/i.test(proxy) || !URL.canParse(proxy))
+  if (!/^https?:/i.test(proxy) || !URL.canParse(proxy)) {
     throw new ProxmoxError(
       'rejected',
       'HTTPS_PROXY or ALL_PROXY is not an http:// or https:// address; mend it, or list Proxmox in NO_PROXY',
     );
+  }
   return new URL(isSecure ? proxy : proxy.replace(/^https:/, 'http:'));
 }
 

@@ -101,18 +101,20 @@ export function growDisk(api: Api, vm: VmRef, slot: string, sizeMiB: number): Pr
       parameters: { disk: slot, size: `${sizeMiB}M` },
     });
     const size = drivesOf(await readConfig(api, vm)).find((drive) => drive.slot === slot)?.sizeMiB ?? 0;
-    if (size < sizeMiB)
+    if (size < sizeMiB) {
       throw new ProxmoxError(
         'changed-meanwhile',
         `${slot} has ${size} MiB after growing it to ${sizeMiB} MiB`,
       );
+    }
   });
 }
 
 /** While the agent is silent this blocks one of the node's three API workers for 3 s. */
 export async function askAgentForInterfaces(api: Api, vm: VmRef): Promise<GuestInterface[]> {
   const { result } = await api.get<{ result: unknown }>(`${vmPath(vm)}/agent/network-get-interfaces`);
-  if (!Array.isArray(result))
+  if (!Array.isArray(result)) {
     throw new ProxmoxError('agent-silent', 'the guest agent refused to list its interfaces');
+  }
   return result;
 }

@@ -34,8 +34,9 @@ export function readText(path: string, limitBytes: number): string {
 
 export async function fileDigest(path: string, algorithm: string, signal?: AbortSignal): Promise<string> {
   const hash = createHash(algorithm);
-  for await (const chunk of createReadStream(path, { signal, highWaterMark: 16 * CHUNK_BYTES }))
+  for await (const chunk of createReadStream(path, { signal, highWaterMark: 16 * CHUNK_BYTES })) {
     hash.update(chunk);
+  }
   return hash.digest('hex');
 }
 

@@ -34,10 +34,12 @@ export async function checkTemplateSite(
 ): Promise<TemplateSite> {
   const findings = new Findings(new Permissions(api), api.identity);
   const [version, nodes, vms] = await Promise.all([proxmoxVersion(api), listNodes(api), listClusterVms(api)]);
-  if (version < 8.4)
+  if (version < 8.4) {
     findings.add(`Proxmox VE ${version} cannot import a disk image with a token; 8.4 and later can`);
-  if (settings.node && settings.node.length > 1)
+  }
+  if (settings.node && settings.node.length > 1) {
     findings.add('node: a template is made on one node; run this once for each');
+  }
   const node = candidateNodes(settings.node, nodes, [], findings)[0]?.node;
   if (!node) findings.add('there is no online node to make the template on');
   findings.add(...nameProblems(name));
@@ -60,10 +62,11 @@ async function checkNode(
   ]);
   const where = { node, storages, bridges };
   const namesake = neighbours.find((vm) => vm.template && vm.name?.toLowerCase() === name.toLowerCase());
-  if (namesake)
+  if (namesake) {
     findings.add(
       `${node} already has a template named ${name} (VMID ${namesake.vmid}); use that, or choose another --name`,
     );
+  }
 
   const { bridge = bridges.map(({ iface }) => iface).sort()[0] ?? 'vmbr0', vlan, mtu, firewall } = settings;
   const nic = formatProperties({ '': 'virtio', bridge, tag: vlan, mtu, firewall: firewall || undefined });

@@ -35,13 +35,15 @@ export async function resolveImage(
   const shortName = Object.keys(STOCK_IMAGES).find((name) => name === source.trim().toLowerCase());
   const location = STOCK_IMAGES[shortName ?? ''] ?? source.trim();
   const url = /^https?:\/\//i.test(location) && URL.canParse(location) ? new URL(location) : undefined;
-  if (url?.username || url?.password)
+  if (url?.username || url?.password) {
     throw badInput(
       "the image's URL holds a login, which Proxmox would log; download the image, and give the file",
     );
+  }
   const fileName = basename(url?.pathname ?? location);
-  if (PACKED.test(fileName))
+  if (PACKED.test(fileName)) {
     throw badInput(`${fileName} is not a plain disk image; give a qcow2, raw or vmdk cloud image, unpacked`);
+  }
   const name =
     shortName ??
     fileName
@@ -83,8 +85,9 @@ async function inspectFile(
   }
   const algorithm = expected?.algorithm ?? 'sha256';
   const digest = await abortable(fileDigest(path, algorithm, signal), signal);
-  if (expected && digest !== expected.digest)
+  if (expected && digest !== expected.digest) {
     throw badInput(`${path} has the ${algorithm} sum ${digest}, not the given checksum`);
+  }
 
   const format = formatByContent(await fileStart(path, 512));
   if (!format) throw badInput(`${path} is not a qcow2, vmdk or partitioned raw disk image`);

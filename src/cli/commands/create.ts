@@ -49,8 +49,9 @@ export const create: Subcommand = {
     board.close();
 
     const exitCode = reportFailures(outcome.failures);
-    if (invocation.json || outcome.results.length > 0)
+    if (invocation.json || outcome.results.length > 0) {
       printSummaries(rowsFor(names, outcome), invocation.json);
+    }
     const reachable = outcome.results.find(({ address }) => address);
     if (reachable && !invocation.json) console.log(`\nLog in with: pve-provision ssh ${reachable.name}`);
     return exitCode;
@@ -83,10 +84,12 @@ async function ensureMachine(
   if (hasRecord(directory)) {
     const summary = await withMachine(name, invocation, lookAt, onProgress);
     if (summary.state === 'creating') throw badInput(`${name} is being created by another process`);
-    if (summary.state === 'failed')
+    if (summary.state === 'failed') {
       throw badInput(`${name} was kept after a failed create; remove it first: pve-provision rm ${name}`);
-    if (summary.state !== 'gone' && summary.state !== 'unfinished')
+    }
+    if (summary.state !== 'gone' && summary.state !== 'unfinished') {
       return { summary, outcome: `Exists already (${summary.state})` };
+    }
     await withMachine(name, invocation, (machine) => machine.remove(), onProgress);
     forgetMachine(directory);
   }

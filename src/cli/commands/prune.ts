@@ -56,8 +56,9 @@ export const prune: Subcommand = {
 
     for (const { id, name } of dead) {
       const own = rows.filter((row) => row.id === id);
-      if (own.some(({ kind }) => kind === 'vm') && own.every(({ removed }) => removed))
+      if (own.some(({ kind }) => kind === 'vm') && own.every(({ removed }) => removed)) {
         forgetMachine(directoryOf(name));
+      }
     }
     if (json) printJson(rows);
     else if (rows.length === 0) console.error('Nothing to prune.');

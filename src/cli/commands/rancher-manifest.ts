@@ -19,8 +19,9 @@ export const rancherManifest: Subcommand = {
 
   async run(command, { json }) {
     const { url: typed, binary } = command.opts<{ url: string; binary: string }>();
-    if (!/^https?:\/\//i.test(typed.trim()) || !URL.canParse(typed))
+    if (!/^https?:\/\//i.test(typed.trim()) || !URL.canParse(typed)) {
       throw badInput('--url: expected an http:// or https:// address');
+    }
     const url = new URL(typed);
     if (!NAMED_PVE.test(basename(url.pathname))) {
       throw badInput(

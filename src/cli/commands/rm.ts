@@ -24,10 +24,11 @@ export const rm: Subcommand = {
     const { failures } = await forEachMachine(names, async (name) => {
       try {
         const creator = liveCreator(storedRecord(name));
-        if (creator && !force)
+        if (creator && !force) {
           throw badInput(
             `${name} is being created by ${creator}; interrupt that, or add --force if it is dead`,
           );
+        }
         await withMachine(name, invocation, (machine) => machine.remove());
       } catch (error) {
         if (!force || hasCode(error, 'interrupted')) throw error;
@@ -41,8 +42,9 @@ export const rm: Subcommand = {
 
 async function confirm(names: readonly string[], signal: AbortSignal): Promise<void> {
   const what = `${names.join(', ')} and ${names.length > 1 ? 'their' : 'its'} disks`;
-  if (!process.stdin.isTTY)
+  if (!process.stdin.isTTY) {
     throw badInput(`this would destroy ${what}; there is no terminal to ask on, so add --yes`);
+  }
   const terminal = createInterface({ input: process.stdin, output: process.stderr, signal });
   const answer = await new Promise<string | undefined>((resolve) => {
     // Ctrl-C and Ctrl-D close the prompt without an answer.
@@ -51,6 +53,7 @@ async function confirm(names: readonly string[], signal: AbortSignal): Promise<v
   });
   terminal.close();
   if (answer === undefined) console.error();
-  if (!/^y(?:es)?$/i.test(answer?.trim() ?? ''))
+  if (!/^y(?:es)?$/i.test(answer?.trim() ?? '')) {
     throw new ProvisionError('interrupted', 'Nothing was removed.');
+  }
 }

@@ -41,8 +41,9 @@ export function rollBack(failed: Undoable, keep?: (api: Api) => Promise<string>)
         return vmid ? `Removed VM ${vmid}.` : 'No VM was left behind.';
       });
     } else aftermath.lines.push('No VM was created.');
-    if (upload)
+    if (upload) {
       await attempt(upload.volume, () => removeSeeds(api, record).then(() => `Deleted ${upload.volume}.`));
+    }
     aftermath.leftSomething ||= record.stage === 'kept';
     return aftermath;
   });

@@ -56,7 +56,8 @@ export async function checkPciMappings(
     const isPermitted = await findings.require(`/mapping/pci/${name}`, ['Mapping.Use']);
     const mapping = mappings.find(({ id }) => id === name);
     if (!mapping && isPermitted) findings.add(`pci-mapping: there is no mapping named ${name}`);
-    if (mapping && !mapping.nodes.includes(node))
+    if (mapping && !mapping.nodes.includes(node)) {
       findings.add(`pci-mapping: ${name} has no device on ${node}`);
+    }
   }
 }

@@ -71,10 +71,11 @@ export async function choosePool(
   const pools = (await permissions.pathsWith('VM.Allocate'))
     .flatMap((path) => /^\/pool\/(.+)/.exec(path)?.[1] ?? [])
     .sort();
-  if (pools.length > 1)
+  if (pools.length > 1) {
     findings.add(
       `resource-pool: required, as ${api.identity} may create VMs in several pools: ${pools.join(', ')}`,
     );
+  }
   return pools[0] ?? suggested;
 }
 
@@ -85,21 +86,24 @@ export function candidateNodes(
   findings: Findings,
 ): ClusterNode[] {
   const online = nodes.filter(isOnline);
-  if (!named)
+  if (!named) {
     return templates.length > 0
       ? online.filter(({ node }) => templates.some((copy) => copy.node === node))
       : online.slice(0, 1);
+  }
   if (named[0]?.toLowerCase() === 'auto') return online;
   const wanted = named.flatMap((name) => {
     const match = nodes.filter(({ node }) => node.toLowerCase() === name.toLowerCase());
-    if (match.length === 0)
+    if (match.length === 0) {
       findings.add(
         `node: there is no node ${name}; the nodes are ${nodes.map(({ node }) => node).join(', ')}`,
       );
+    }
     return match;
   });
-  if (wanted.length > 0 && !wanted.some(isOnline))
+  if (wanted.length > 0 && !wanted.some(isOnline)) {
     findings.add(`node: ${wanted.map(({ node }) => node).join(', ')} is offline`);
+  }
   return wanted.filter(isOnline);
 }
 

@@ -57,8 +57,9 @@ export async function surveySite(
   ]);
   if (template) {
     findings.add(...hardware.problems, ...capacityProblems(node, hardware.result, survey.hasChoice));
-    if (!base.template && !isFullClone)
+    if (!base.template && !isFullClone) {
       findings.add(`template: VM ${template.vmid} is not a template; convert it, or set full-clone`);
+    }
   }
 
   const [seedStorage] = await Promise.all([
@@ -85,14 +86,15 @@ function reachableCopy(
     !name || storages.some(({ storage, shared }) => storage === name && shared);
   const copy = templates.find(({ config }) => drivesOf(config).every(({ storage }) => isShared(storage)));
   if (copy && isShared(settings.storage)) return copy;
-  if (copy)
+  if (copy) {
     findings.add(
       `${node} has no copy of the template, and cloning from ${copy.node} needs a shared storage, which ${settings.storage} is not`,
     );
-  else if (templates.length > 0)
+  } else if (templates.length > 0) {
     findings.add(
       `${node} has no copy of the template, whose disks or ISO are not on a storage that ${node} shares`,
     );
+  }
   return undefined;
 }
 

@@ -23,13 +23,14 @@ export async function checkStorage(
     .filter((other) => other.active && holds(other, need.content))
     .map((other) => other.storage);
   const instead = others.length > 0 ? `; usable there: ${others.join(', ')}` : '';
-  if (!storage)
+  if (!storage) {
     findings.add(
       `storage ${name} does not exist on ${node}${isPermitted ? '' : ', or is hidden by missing rights'}${instead}`,
     );
-  else if (!storage.active) findings.add(`storage ${name} is disabled or not active on ${node}${instead}`);
-  else if (!holds(storage, need.content))
+  } else if (!storage.active) findings.add(`storage ${name} is disabled or not active on ${node}${instead}`);
+  else if (!holds(storage, need.content)) {
     findings.add(`storage ${name} does not take "${need.content}" content${instead}`);
+  }
 }
 
 /** The named storage, or else the best one that passes the check. */
@@ -57,8 +58,9 @@ export async function chooseStorage(
         `and grant ${['Datastore.Audit', ...need.privileges].join(', ')} on it (${need.option} names it)`,
     );
     // Every installation starts with this one, so it is the likeliest to be hidden.
-    if (!where.storages.some(({ storage }) => storage === 'local'))
+    if (!where.storages.some(({ storage }) => storage === 'local')) {
       await findings.require('/storage/local', ['Datastore.Audit', ...need.privileges]);
+    }
   }
   return first;
 }

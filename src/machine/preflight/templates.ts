@@ -67,8 +67,9 @@ async function explainAbsence(
   findings: Findings,
 ): Promise<void> {
   const listed = vms.find((vm) => matches(choice, vm));
-  if (listed)
+  if (listed) {
     return findings.add(`template: the template ${describe(choice)} is on ${listed.node}, which is offline`);
+  }
   if ('vmid' in choice && !(await isVmidFree(api, choice.vmid))) {
     const isPermitted = await findings.require(`/vms/${choice.vmid}`, ['VM.Audit', 'VM.Clone']);
     return findings.add(
@@ -82,8 +83,9 @@ async function explainAbsence(
 
 export function visibleTemplates(vms: readonly ClusterVm[], identity: string): string {
   const visible = vms.filter((vm) => vm.template).map(({ vmid, name }) => `${vmid} (${name})`);
-  if (visible.length > 0)
+  if (visible.length > 0) {
     return `the visible ones are ${visible.sort().slice(0, TEMPLATES_LISTED).join(', ')}`;
+  }
   return (
     `${identity} sees no template at all. Either it lacks VM.Audit (a privilege-separated token needs ` +
     "rights of its own, besides its user's), or the template is not a member of the token's pool. " +

@@ -67,8 +67,9 @@ export class GobDecoder {
 
   /** At top level and in an interface, anything but a struct comes after a zero. */
   #standalone(type: GobType): Promise<GobValue> {
-    if (!isStructType(type) && this.#cursor.uint() !== 0)
+    if (!isStructType(type) && this.#cursor.uint() !== 0) {
       throw new GobError('A value lacks its leading zero');
+    }
     return this.#value(type);
   }
 

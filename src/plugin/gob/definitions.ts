@@ -33,7 +33,8 @@ export function fromDefinition(definition: GobValue): CompositeType {
   const { slice, struct, map } = definition as Definition;
   if (slice) return sliceOf(slice.element ?? 0);
   if (map?.key === STRING) return { kind: 'map', element: map.element ?? 0 };
-  if (struct)
+  if (struct) {
     return { kind: 'struct', fields: (struct.fields ?? []).map(({ name = '', id = 0 }) => [name, id]) };
+  }
   throw new GobError('Only slices, structs and maps with string keys can be defined');
 }
