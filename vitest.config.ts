@@ -23,8 +23,7 @@ export default defineConfig({
       { extends: true, test: { name: 'shared', include: shared, isolate: false } },
       { extends: true, test: { name: 'isolated', include: isolated } },
     ],
-    reporters: 'dot',
-    silent: 'passed-only',
+    reporters: 'minimal',
     // Most tests wait on sockets and timers, so even two cores have room for more files than that.
     maxWorkers: Math.max(3, availableParallelism()),
     testTimeout: 60_000,

@@ -83,7 +83,8 @@ concurrently("finding a machine's address", () => {
     pve.durations.guestNetwork = 600_000;
     await machine.restart();
     pve.requests.length = 0;
-    await expect(addressNow(pve, machine, { timeout: 1 })).rejects.toThrow('agent: not asked');
+    // Connecting gets about a quarter of the timeout, which must be enough on a busy host.
+    await expect(addressNow(pve, machine, { timeout: 5 })).rejects.toThrow('agent: not asked');
     expect(pve.requestsTo(AGENT_CALL)).toEqual([]);
   });
 
