@@ -8,7 +8,7 @@ import { parseEach } from '../options/parse.ts';
 import { OPTIONS, type NamedOption, type Options } from '../options/table.ts';
 import { badInput, listProblems, messageOf } from '../support/errors.ts';
 import { readText } from '../support/files.ts';
-import { machineCount, numberedNames } from './names.ts';
+import { machineCount, numberedNames, sortedNaturally } from './names.ts';
 
 export interface Group {
   name: string;
@@ -73,8 +73,7 @@ class ConfigReader {
       });
       if (repeated) this.#complain([...path, name], `the name ${repeated} is used twice`);
     }
-    this.#problems.sort(new Intl.Collator('en', { numeric: true }).compare);
-    if (this.#problems.length > 0) throw badInput(listProblems(this.#problems));
+    if (this.#problems.length > 0) throw badInput(listProblems(sortedNaturally(this.#problems)));
     return { shared, groups };
   }
 

@@ -38,7 +38,7 @@ export class LiveBoard {
     };
   }
 
-  finish(name: string, outcome: string, succeeded: boolean): void {
+  finish(name: string, outcome: string, { succeeded }: { succeeded: boolean }): void {
     this.#screen.persist(fitted(this.#line(succeeded ? '✔' : '✖', name, outcome)));
     this.#waiting.delete(name);
     this.#working.delete(name);

@@ -10,3 +10,8 @@ export function machineCount(text: string): number {
 export function numberedNames(stem: string, count: number): string[] {
   return Array.from({ length: count }, (_, index) => `${stem}-${index + 1}`);
 }
+
+/** Puts web-2 before web-10. */
+export function sortedNaturally(texts: readonly string[]): string[] {
+  return texts.toSorted(new Intl.Collator('en', { numeric: true }).compare);
+}

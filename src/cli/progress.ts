@@ -2,7 +2,7 @@ import type { Invocation, Narrator } from './invocation.ts';
 
 export interface Board {
   narrator(name: string): Narrator;
-  finish(name: string, outcome: string, succeeded: boolean): void;
+  finish(name: string, outcome: string, result: { succeeded: boolean }): void;
   close(): void;
 }
 

@@ -9,6 +9,7 @@ import { nameProblems, type MachineRecord } from '../machine/record.ts';
 import type { Options } from '../options/table.ts';
 import { badInput, messageOf } from '../support/errors.ts';
 import type { Invocation, Narrator } from './invocation.ts';
+import { sortedNaturally } from './names.ts';
 import type { Failure } from './output.ts';
 import { plainNarrator } from './progress.ts';
 
@@ -32,9 +33,7 @@ export function directoryOf(name: string): string {
 
 export function storedNames(): string[] {
   const names = existsSync(machinesDirectory()) ? readdirSync(machinesDirectory()) : [];
-  return names
-    .filter((name) => hasRecord(join(machinesDirectory(), name)))
-    .sort(new Intl.Collator('en', { numeric: true }).compare);
+  return sortedNaturally(names.filter((name) => hasRecord(join(machinesDirectory(), name))));
 }
 
 export function storedRecord(name: string): MachineRecord {

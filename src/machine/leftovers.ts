@@ -23,12 +23,8 @@ export async function findLeftovers(api: Api, deadIds: readonly string[]): Promi
   const inUse = new Set<string>();
   for (const { vmid, node, config } of await readAllVms(api, nodes)) {
     const marker = parseMarker(config.description);
-    if (
-      marker?.state === 'creating' &&
-      marker.vmid === vmid &&
-      !config.template &&
-      isDead(marker.id, marker.until)
-    ) {
+    const isUnfinished = marker?.state === 'creating' && marker.vmid === vmid && !config.template;
+    if (isUnfinished && isDead(marker.id, marker.until)) {
       leftovers.push({ kind: 'vm', id: marker.id, node, vmid, name: config.name ?? '' });
     } else drivesOf(config).forEach(({ volume }) => inUse.add(volume));
   }

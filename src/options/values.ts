@@ -114,10 +114,8 @@ type Fields = Record<string, (value: string) => unknown>;
 export function fields<F extends Fields>(value: string, parsers: F): { [K in keyof F]?: ReturnType<F[K]> } {
   const keys = Object.keys(parsers);
   const result: Record<string, unknown> = {};
-  for (const [index, item] of value
-    .split(',')
-    .filter((part) => part.trim())
-    .entries()) {
+  const items = value.split(',').filter((item) => item.trim());
+  for (const [index, item] of items.entries()) {
     const [, typedKey = index === 0 ? keys[0] : '', content = ''] = /^(?:([^=]*)=)?([^]*)$/.exec(item) ?? [];
     const key = typedKey?.trim().toLowerCase() ?? '';
     if (!keys.includes(key) || key in result) {

@@ -1,5 +1,6 @@
 import { once } from 'node:events';
 import { type AddressInfo, createServer, type Socket } from 'node:net';
+import { messageOf } from '../support/errors.ts';
 import { ByteReader } from './gob/byte-reader.ts';
 import { GobDecoder } from './gob/decoder.ts';
 import { GobEncoder } from './gob/encoder.ts';
@@ -86,5 +87,5 @@ function toRequestHeader(value: GobValue): RequestHeader {
 
 /** Never empty, which the client would take for success. */
 function errorText(error: unknown): string {
-  return (error instanceof Error ? error.message : String(error)) || 'The driver failed without a message';
+  return messageOf(error) || 'The driver failed without a message';
 }

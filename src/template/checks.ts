@@ -1,7 +1,7 @@
 import { Findings } from '../machine/preflight/findings.ts';
 import { checkBridges } from '../machine/preflight/devices.ts';
 import { candidateNodes, choosePool } from '../machine/preflight/preflight.ts';
-import { SEED_PRIVILEGES, TEMPLATE_PRIVILEGES } from '../machine/preflight/privileges.ts';
+import { newVmPath, SEED_PRIVILEGES, TEMPLATE_PRIVILEGES } from '../machine/preflight/privileges.ts';
 import { chooseStorage, DISK_STORAGE } from '../machine/preflight/storages.ts';
 import { nameProblems } from '../machine/record.ts';
 import type { Settings } from '../options/table.ts';
@@ -74,7 +74,7 @@ async function checkNode(
     chooseStorage(where, settings.storage, DISK_STORAGE, findings),
     chooseStorage(where, settings.isoStorage, IMPORT_STORAGE, findings),
     checkBridges(where, { template: {}, result: { net0: nic } }, findings),
-    findings.require(pool ? `/pool/${pool}` : '/vms', TEMPLATE_PRIVILEGES, '/vms'),
+    findings.require(newVmPath(pool), TEMPLATE_PRIVILEGES, '/vms'),
     downloads && checkDownloading(node, findings),
   ]);
   findings.throwIfAny();

@@ -39,7 +39,7 @@ test('each machine under way has a line, which gives way to its outcome', async 
     expect.stringMatching(/^. web-1 +\d+s {2}Checking$/),
     '  1 waiting',
   ]);
-  board.finish('db', 'Ready', true);
+  board.finish('db', 'Ready', { succeeded: true });
   interruption.abort();
   expect(drawn()).toEqual([
     expect.stringMatching(/^✔ db .* Ready$/),

@@ -39,7 +39,8 @@ export const create: Subcommand = {
 
   async run(command, invocation) {
     const { count, parallel, dryRun } = command.opts();
-    const orders = await (await import('../orders.ts')).readOrders(command.args, count, invocation);
+    const { readOrders } = await import('../orders.ts');
+    const orders = await readOrders(command.args, count, invocation);
     if (dryRun) return (await import('../dry-run.ts')).showPlans([...orders.values()], invocation);
 
     const names = [...orders.keys()];
@@ -62,14 +63,11 @@ async function fulfil(order: Order, invocation: Invocation, board: Board): Promi
   if (invocation.signal.aborted) throw new ProvisionError('interrupted', 'interrupted before it was begun');
   try {
     const { summary, outcome } = await ensureMachine(order, invocation, board.narrator(order.name));
-    board.finish(order.name, outcome, true);
+    board.finish(order.name, outcome, { succeeded: true });
     return summary;
   } catch (error) {
-    board.finish(
-      order.name,
-      hasCode(error, 'interrupted') ? 'Interrupted' : `Failed: ${gistOf(error)}`,
-      false,
-    );
+    const outcome = hasCode(error, 'interrupted') ? 'Interrupted' : `Failed: ${gistOf(error)}`;
+    board.finish(order.name, outcome, { succeeded: false });
     throw error;
   }
 }
@@ -94,7 +92,8 @@ async function ensureMachine(
     forgetMachine(directory);
   }
   const context = { signal: invocation.signal, onProgress };
-  const plan = await (await import('../../machine/create/plan.ts')).planMachine(name, inputs, context);
+  const { planMachine } = await import('../../machine/create/plan.ts');
+  const plan = await planMachine(name, inputs, context);
   plan.record.group = group;
   const { record } = await createInDirectory(plan, directory, context);
   return { summary: summarize(record, 'running', record.address), outcome: `Ready at ${record.address}` };

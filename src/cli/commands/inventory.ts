@@ -41,12 +41,17 @@ export const inventory: Subcommand = {
         ansible_ssh_private_key_file: sshKey,
         ansible_ssh_common_args: pinningOptions(name).map(shellQuote).join(' '),
       };
-      // Ansible wants group names that are identifiers, and different from every host's and from its own.
-      const identifier = group.replace(/\W/g, '_').replace(/^\d/, '_$&');
-      const clashes = [...names, 'all', 'ungrouped'].includes(identifier);
-      (children[clashes ? `${identifier}_group` : identifier] ??= { hosts: {} }).hosts[name] = {};
+      const child = ansibleGroupName(group, names);
+      children[child] ??= { hosts: {} };
+      children[child].hosts[name] = {};
     }
     await printDocument({ all: { hosts, children: { ...children } } }, invocation.json);
     return reportFailures(failures);
   },
 };
+
+/** Ansible wants group names that are identifiers, and different from every host's and from its own. */
+function ansibleGroupName(group: string, hostNames: readonly string[]): string {
+  const identifier = group.replace(/\W/g, '_').replace(/^\d/, '_$&');
+  return [...hostNames, 'all', 'ungrouped'].includes(identifier) ? `${identifier}_group` : identifier;
+}

@@ -12,7 +12,7 @@ import {
 } from '../../proxmox/cluster.ts';
 import { causedBy } from '../../proxmox/errors.ts';
 import { Findings } from './findings.ts';
-import { agentPrivilege, LIFE_CYCLE_PRIVILEGES } from './privileges.ts';
+import { agentPrivilege, LIFE_CYCLE_PRIVILEGES, newVmPath } from './privileges.ts';
 import { surveySite, type Site, type Survey } from './site.ts';
 import { findTemplates, type Template } from './templates.ts';
 
@@ -36,7 +36,7 @@ export async function preflight(api: Api, settings: Settings, usesAgent: boolean
   const pool = await choosePool(api, settings.resourcePool, { vms, suggested: templates[0]?.pool }, findings);
 
   const requireOnVm: Survey['requireOnVm'] = (privileges, list) =>
-    list.require(pool ? `/pool/${pool}` : '/vms', privileges, '/vms');
+    list.require(newVmPath(pool), privileges, '/vms');
   const candidates = candidateNodes(settings.node, nodes, templates, findings);
   const [sites] = await Promise.all([
     surveyNodes(
