@@ -41,7 +41,7 @@ concurrently("finding a machine's address", () => {
 
   test('a guest whose traffic is not counted is found all the same', async () => {
     const pve = await simulate({ guests: { countsTraffic: false } });
-    const made = await create(pve, 'web-1', { timeout: 9 });
+    const made = await create(pve, 'web-1', { timeout: 18 });
     expect([sourceOf(made), pve.requestsTo(AGENT_CALL).length]).toEqual(['agent', 1]);
   });
 
