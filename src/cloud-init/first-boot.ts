@@ -21,9 +21,17 @@ export interface FirstBoot {
 }
 
 // Two datasources without `None` make cloud-init stay off in a boot with no seed, instead of taking the
-// machine for a new one and replacing its name, network and host keys. A new seed still wakes it.
+// machine for a new one and replacing its name, network and host keys. A new seed still wakes it, unless
+// the CD driver loads only after cloud-init has looked. There it is told to keep this instance until it is cleaned.
 const LAUNCHER = `
-echo 'datasource_list: [ NoCloud, ConfigDrive ]' > /etc/cloud/cloud.cfg.d/zz-pve-seed.cfg
+keep_instance=/var/lib/cloud/instance/manual-clean
+if [ -e $keep_instance ]; then
+  blkid -L CIDATA >/dev/null || exit 0
+elif grep -s ^FS_LABELS= /run/cloud-init/ds-identify.log | head -n 1 | grep -qv CIDATA; then
+  : > $keep_instance
+else
+  echo 'datasource_list: [ NoCloud, ConfigDrive ]' > /etc/cloud/cloud.cfg.d/zz-pve-seed.cfg
+fi
 [ -e /var/lib/cloud/instance/sem/config_ssh ] || echo '${FIRST_BOOT_LINE}'
 : > ${HELPER_FLAG}
 chmod 622 ${HELPER_FLAG}

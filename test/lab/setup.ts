@@ -5,7 +5,6 @@ import { AGENTLESS_TEMPLATE, pve } from './proxmox.ts';
 
 for (const name of Object.keys(process.env)) if (name.startsWith('PVE_')) delete process.env[name];
 Object.assign(process.env, pve.env, {
-  PVE_TIMEOUT: '8m',
   TEST_AGENTLESS_TEMPLATE: AGENTLESS_TEMPLATE,
   TEST_SECOND_BRIDGE: NODE_BRIDGE,
   TEST_STATIC_ADDRESS: '10.77.0.20/24',

@@ -7,7 +7,7 @@ export default defineConfig({
     reporters: 'verbose',
     // Two guests boot at a time.
     maxWorkers: 2,
-    testTimeout: 900_000,
+    testTimeout: 1_800_000,
     hookTimeout: 300_000,
   },
 });

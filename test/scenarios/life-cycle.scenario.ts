@@ -52,6 +52,10 @@ test('a machine keeps its name, address and host key through stop, start and res
 test('a template made from a machine, with no cloud-init clean, reads a new seed', async ({ skip }) => {
   skip(!(await mayCloneOwnVms()), 'the token lacks VM.Clone on the VMs that it creates');
   const parent = await create('parent', { 'cloud-config': '#!/bin/sh\necho parent >>/var/lib/ancestry' });
+  skip(
+    (await parent.ssh('ls /var/lib/cloud/instance/')).includes('manual-clean'),
+    "this image's initramfs has no CD driver, so its templates do need cloud-init clean",
+  );
   await parent.machine.stop();
   const template = parent.machine.record as VmRef;
   await onProxmox((api) =>

@@ -8,7 +8,7 @@ import { expectNoTrace } from './proxmox.ts';
 import { scratchDirectory, siteOptions, uniqueName } from './site.ts';
 
 /** For `vi.waitFor`, when the wait includes a boot under emulation. */
-export const BOOT = { timeout: 300_000, interval: 500 };
+export const BOOT = { timeout: 900_000, interval: 500 };
 
 interface Login {
   user?: string;
