@@ -21,12 +21,13 @@ interface ConfigFile {
   groups: Group[];
 }
 
+const MOST_PROBLEMS = 100;
 const GROUP_KEYS = ['count', 'names'];
 
 export function readConfigFile(path: string): ConfigFile {
   let text: string;
   try {
-    text = readText(path, LARGEST_VALUE_BYTES);
+    text = readText(path, LARGEST_VALUE_BYTES, { fatal: true });
   } catch (error) {
     throw badInput(`cannot read ${path}: ${messageOf(error)}`);
   }
@@ -147,5 +148,7 @@ class ConfigReader {
 
   #complain(path: YamlPath, message: string): void {
     this.#problems.push(this.file.problem(path, message));
+    if (this.#problems.length < MOST_PROBLEMS) return;
+    throw badInput(`${listProblems(sortedNaturally(this.#problems))}\nChecking stopped there.`);
   }
 }

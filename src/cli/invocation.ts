@@ -1,4 +1,5 @@
 // What a command was called with: its flags, its config file and the environment.
+import { resolve } from 'node:path';
 import { Option, type Command } from 'commander';
 import type { Context } from '../machine/machine.ts';
 import { optionsFromEnvironment } from '../options/parse.ts';
@@ -10,6 +11,8 @@ export interface Invocation {
   /** Flags over the group's options, over the file's shared ones, over the environment. */
   optionsFor(group?: string): Options;
   groups: Group[];
+  /** Absolute. */
+  configFile?: string;
   json: boolean;
   debug: boolean;
   signal: AbortSignal;
@@ -59,6 +62,7 @@ export async function invocationOf(command: Command, signal: AbortSignal): Promi
         typed,
       ),
     groups,
+    configFile: flags.config && resolve(flags.config),
     json: Boolean(flags.json),
     debug: Boolean(flags.debug),
     signal,

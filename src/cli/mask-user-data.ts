@@ -7,11 +7,13 @@ const LONG_BASE64 = /(?<![\w+/])(?!AAAA)[A-Za-z0-9+/]{60,}(?:\n *[A-Za-z0-9+/]+(
 
 /** User-data as it was written, less whatever looks like a secret. */
 export function maskUserData(text: string): string {
-  const masked = secretRanges(text).reduceRight(
-    (rest, [start, end]) =>
-      rest.slice(0, start) + rest.slice(start, end).replace(/\S(?:[^]*\S)?/, MASK) + rest.slice(end),
-    text,
-  );
+  let masked = '';
+  let copiedTo = 0;
+  for (const [start, end] of secretRanges(text)) {
+    masked += text.slice(copiedTo, start) + text.slice(start, end).replace(/\S(?:[^]*\S)?/, MASK);
+    copiedTo = end;
+  }
+  masked += text.slice(copiedTo);
   return maskLikelySecrets(masked).replace(LONG_BASE64, MASK);
 }
 
@@ -19,7 +21,7 @@ export function maskUserData(text: string): string {
 function secretRanges(text: string): [number, number][] {
   if (text.startsWith('#!')) return [];
   const ranges: [number, number][] = [];
-  for (const document of parseAllDocuments(text, { version: '1.1', logLevel: 'silent' })) {
+  for (const document of parseAllDocuments(text, { version: '1.1', uniqueKeys: false, logLevel: 'silent' })) {
     visit(document, {
       Scalar(role, { range, tag, value }: Scalar, ancestors) {
         const keys = ancestors.filter(isPair).map(({ key }) => String(key));

@@ -1,5 +1,5 @@
 // The user's machines: a directory for each, under the state directory.
-import { existsSync, readdirSync } from 'node:fs';
+import { existsSync, readdirSync, realpathSync } from 'node:fs';
 import { homedir } from 'node:os';
 import { isAbsolute, join } from 'node:path';
 import pLimit from 'p-limit';
@@ -53,14 +53,30 @@ export function readableRecords(): MachineRecord[] {
   });
 }
 
+/** Names are shared by all config files, and one file must not take another's machines. A file may be moved. */
+export function refuseOtherFleet(
+  { name, configFile: origin }: MachineRecord,
+  { configFile }: Invocation,
+): void {
+  if (!origin || !configFile || !existsSync(origin) || realpathSync(origin) === realpathSync(configFile)) {
+    return;
+  }
+  throw badInput(`${name} was created from ${origin}; give this file's machines other names`);
+}
+
 /** Each word names a machine or else a group. With no word: the machines of the config file's groups. */
-export function selectMachines(words: readonly string[], { groups }: Invocation): string[] {
+export function selectMachines(words: readonly string[], invocation: Invocation): string[] {
+  const { groups } = invocation;
   if (words.length === 0 && groups.length === 0) {
     throw badInput('name a machine or a group, or give --config with groups');
   }
   const stored = storedNames();
   if (words.length === 0) {
-    return groups.flatMap(({ machines }) => machines).filter((name) => stored.includes(name));
+    const names = groups.flatMap(({ machines }) => machines).filter((name) => stored.includes(name));
+    for (const record of readableRecords().filter(({ name }) => names.includes(name))) {
+      refuseOtherFleet(record, invocation);
+    }
+    return names;
   }
   const selected = words.flatMap((word) => {
     if (stored.includes(word)) return word;

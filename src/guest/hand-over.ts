@@ -3,12 +3,14 @@ import type { Report } from '../support/progress.ts';
 import { maskLikelySecrets } from '../support/secrets.ts';
 import { pause, withDeadline } from '../support/waiting.ts';
 import { isModuleFailure, parseStatus } from './cloud-init-status.ts';
+import { SshFailure } from './dial.ts';
 import { gatherEvidence, remedyFor, type GuestEvidence } from './evidence.ts';
 import { WATCH_SCRIPT } from './scripts.ts';
 import type { SshSession } from './ssh.ts';
 
 const EVIDENCE_TIMEOUT_MS = 10_000;
 const RECONNECT_PAUSE_MS = 250;
+const MOST_REFUSALS = 5;
 const WARNINGS_SHOWN = 5;
 
 /** Follows the guest's `watch` lines, across connections and reboots. */
@@ -19,12 +21,15 @@ class BootState {
   isSettled = false;
   isReady = false;
   errors: string[] = [];
+  /** Since the guest last said anything. */
+  refusals = 0;
   readonly #warned = new Set<string>();
 
   constructor(private readonly report: Report) {}
 
   hear(line: string): void {
     const [, event, detail = ''] = /^(\w+) ?(.*)$/.exec(line) ?? [];
+    this.refusals = 0;
     if (event === 'agent') this.hasAgent = detail === 'yes';
     if (event === 'stage') this.#waitFor(`cloud-init to finish (stage ${detail})`);
     if (event === 'status') this.#finished(detail);
@@ -41,6 +46,17 @@ class BootState {
   connectionLost(): void {
     this.errors = this.errors.filter(isModuleFailure);
     this.isSettled = false;
+  }
+
+  /** A guest that is booting or going down refuses commands for a moment. */
+  commandRefused(error: unknown): void {
+    if (!(error instanceof SshFailure)) throw error;
+    if (++this.refusals < MOST_REFUSALS) return;
+    throw new ProvisionError(
+      'guest-unreachable',
+      `the guest accepts the login but runs no command (${maskLikelySecrets(error.message)}). ` +
+        'Check that ssh-user has a shell, and no expired password (set chpasswd: {expire: false}).',
+    );
   }
 
   #finished(status: string): void {
@@ -73,7 +89,7 @@ export async function waitUntilFinished(
       session.close();
       state.connectionLost();
       report('debug', 'the SSH connection ended; connecting again');
-      await pause(RECONNECT_PAUSE_MS, signal);
+      await pause(RECONNECT_PAUSE_MS * 2 ** state.refusals, signal);
       session = await reconnect();
     }
     if (state.errors.length === 0) return state;
@@ -97,7 +113,10 @@ function watchOnce(session: SshSession, state: BootState, signal: AbortSignal): 
       state.hear(line);
       if (state.isReady || (state.isSettled && state.errors.length > 0)) resolve(true);
     };
-    session.run('watch', WATCH_SCRIPT, signal, onLine).then(() => resolve(false), reject);
+    session
+      .run('watch', WATCH_SCRIPT, signal, onLine)
+      .catch((error: unknown) => state.commandRefused(error))
+      .then(() => resolve(false), reject);
   });
 }
 

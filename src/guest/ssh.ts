@@ -39,7 +39,7 @@ export class SshSession {
 
   /**
    * Runs a script with `sh`, whatever the login shell is; `name` shows in the process list. Returns its
-   * output, which is cut short if the connection drops.
+   * output, which is cut short if the connection drops, and throws if the server would not run it at all.
    */
   async run(
     name: string,
@@ -61,7 +61,13 @@ export class SshSession {
       lines.forEach((line) => onLine(line));
     };
     const finished = this.ssh.execCommand(`sh -s ${name}`, { stdin: script, onStdout, onStderr: count }).then(
-      ({ stdout }) => stdout,
+      ({ stdout, stderr, code }) => {
+        if (!code || stdout) return stdout;
+        throw new SshFailure(
+          'login-refused',
+          stderr.replace(/\s+/g, ' ').slice(0, 300) || `exit status ${code}`,
+        );
+      },
       () => '',
     );
     return abortable(finished, signal);

@@ -5,14 +5,19 @@ import { resolveAddress } from '../address/resolver.ts';
 import type { Candidate } from '../address/search-log.ts';
 import { lastKnownSource } from '../address/source.ts';
 import { sourcesFor } from '../address/sources.ts';
+import { SshFailure } from '../guest/dial.ts';
 import type { Settings } from '../options/table.ts';
 import type { Api } from '../proxmox/api.ts';
 import { macOf } from '../proxmox/vm-config.ts';
 import { askAgentForInterfaces } from '../proxmox/vms.ts';
 import { ProvisionError } from '../support/errors.ts';
+import { isIPv6 } from '../support/ip.ts';
 import { observe } from './operate.ts';
 import { stateOf } from './power.ts';
 import type { MachineRecord } from './record.ts';
+
+/** Counted from power-on. */
+const LEASE_DUE_SECONDS = 60;
 
 export async function currentAddress(api: Api, record: MachineRecord, settings: Settings): Promise<string> {
   const vm = await observe(api, record);
@@ -28,17 +33,24 @@ export async function currentAddress(api: Api, record: MachineRecord, settings: 
       `VM ${vm.vmid} has no NIC ${settings.networkInterface} any more`,
     );
   }
+  const leaseDueAt = Date.now() + (LEASE_DUE_SECONDS - (vm.status.uptime ?? 0)) * 1000;
   const proveAt = async (address: string, signal: AbortSignal): Promise<void> => {
     const { guestTarget, proveHostKey } = await import('../guest/ssh.ts');
     await proveHostKey(guestTarget(address, settings.sshPort, hostKey ?? ''), signal);
   };
 
+  // A router's advertisement often comes before the lease, and the address that clients know must not flip.
+  const awaitsLease = (address: string): boolean =>
+    isIPv6(address) && !isIPv6(last ?? '') && Date.now() < leaseDueAt;
   const askOnce = async (): Promise<string | undefined> => {
     if (!record.hasAgent || !settings.ipSources.includes('agent')) {
       return last && proveAt(last, api.signal).then(() => last);
     }
     const addresses = addressesOfNic(await askAgentForInterfaces(api.impatient(), vm), mac);
-    return addresses.find((candidate) => candidate === last) ?? addresses[0];
+    return (
+      addresses.find((candidate) => candidate === last) ??
+      addresses.find((candidate) => !awaitsLease(candidate))
+    );
   };
 
   // Nearly always one question settles it, without a race that would cost Proxmox more.
@@ -52,9 +64,13 @@ export async function currentAddress(api: Api, record: MachineRecord, settings: 
   ];
   const found = await resolveAddress({
     sources: sources.filter((source) => hostKey || source.firstHand),
-    // Admins may replace host keys, so the agent's word is enough now.
-    prove: async ({ address, firstHand }: Candidate, signal) =>
-      firstHand ? undefined : proveAt(address, signal),
+    prove: async ({ address, firstHand }: Candidate, signal) => {
+      if (awaitsLease(address)) {
+        throw new SshFailure('silent', 'is held back while the IPv4 lease may yet come');
+      }
+      // Admins may replace host keys, so the agent's word is enough now.
+      if (!firstHand) await proveAt(address, signal);
+    },
     preferred: last,
     signal: api.signal,
     report: api.report,

@@ -14,6 +14,8 @@ export async function refuseForeignDisks(api: Api, record: MachineRecord, vm: Ow
     ({ kind, bus, volume }) =>
       kind === 'disk' && !['efidisk', 'tpmstate'].includes(bus) && ownerOf(volume) === vm.vmid,
   );
+  // An adopted VM has at least one disk of its own, and its template's node may be down.
+  if (record.templateId && doomed.length < 2) return;
   const ownSlots = await slotsAtCreation(api, record, vm);
   // A disk that was moved to another storage keeps its slot, and one that was detached keeps its name.
   const ownVolumes = Object.values(record.disks ?? {});

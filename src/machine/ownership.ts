@@ -93,7 +93,7 @@ async function requirePoolInView(api: Api, { pool, vmid }: MachineRecord): Promi
   );
 }
 
-/** For a record saved before Create, which knows no VMID. The name only narrows the search. */
+/** For a record saved before Create, which knows no VMID. Name and tag only narrow the search. */
 async function searchByMarker(api: Api, record: MachineRecord): Promise<OwnVm | undefined> {
   const online = await onlineNodeNames(api);
   const listings = await Promise.all(
@@ -103,8 +103,11 @@ async function searchByMarker(api: Api, record: MachineRecord): Promise<OwnVm | 
         : listVms(api.impatient(), node).catch(() => []),
     ),
   );
-  for (const namesake of listings.flat().filter(({ name }) => name === record.name)) {
-    const vm = await readIfOurs(api, record, namesake).catch(ignoring('no-such-vm', 'forbidden'));
+  const vms = listings.flat();
+  // Its tag still leads to a VM that someone has renamed.
+  const tagged = vms.filter((vm) => vm.name !== record.name && tagsOf(vm).includes(MACHINE_TAG));
+  for (const suspect of [...vms.filter(({ name }) => name === record.name), ...tagged]) {
+    const vm = await readIfOurs(api, record, suspect).catch(ignoring('no-such-vm', 'forbidden'));
     if (vm) return vm;
   }
   const offline = record.plannedNodes.filter((node) => !online.includes(node));

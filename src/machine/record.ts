@@ -14,6 +14,8 @@ export interface MachineRecord {
   options: Options;
   /** Its group in a config file. */
   group?: string;
+  /** The config file that described it. */
+  configFile?: string;
   pool?: string;
   /** The nodes that a create may have worked on. */
   plannedNodes: string[];

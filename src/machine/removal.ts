@@ -47,6 +47,12 @@ async function outwaitDeadCreate(api: Api, record: MachineRecord): Promise<void>
 
 async function destroy(api: Api, record: MachineRecord, vm: ObservedVm): Promise<void> {
   // Everything that could refuse comes first, so that a VM that must stay also keeps running.
+  if (vm.config.template && record.stage !== 'planned') {
+    throw new ProxmoxError(
+      'rejected',
+      `VM ${vm.vmid} has been made a template, so it stays; forget the machine with rm --force`,
+    );
+  }
   await refuseForeignDisks(api, record, vm);
   if (vm.config.lock && vm.config.lock !== 'suspended') {
     throw new ProxmoxError(

@@ -14,7 +14,12 @@ export interface Route {
 export function routesTo(record: MachineRecord, given: Options): Route[] {
   const stored = record.options;
   const common = {
-    ...pickOptions(stored, (option) => !isConnection(option)),
+    // A key file that has gone since costs one address source, and must not make the machine unremovable.
+    ...pickOptions(
+      stored,
+      (option) =>
+        !isConnection(option) && parseEach({ [option.name]: stored[option.name] }).problems.length === 0,
+    ),
     ...pickOptions(given, ({ group, stored }) => stored && (group === 'Discovery' || group === 'Control')),
   };
 

@@ -1,4 +1,5 @@
 import { X509Certificate } from 'node:crypto';
+import { statSync } from 'node:fs';
 import { homedir } from 'node:os';
 import { resolve } from 'node:path';
 import { messageOf } from '../support/errors.ts';
@@ -16,9 +17,18 @@ export function isInline(value: string): boolean {
   return /\n|^[#{]|: |-----BEGIN |(?:^|\s)(?:ssh|ecdsa|sk)-\S+\s+AAAA/.test(value.trim());
 }
 
+/** Options are parsed for each group and each machine, but a pipe, as in `<(command)`, can be read only once. */
+const pipeContents = new Map<string, string>();
+
+function readOptionFile(path: string): string {
+  const content = pipeContents.get(path) ?? readText(path, LARGEST_VALUE_BYTES, { fatal: true });
+  if (!pipeContents.has(path) && !statSync(path).isFile()) pipeContents.set(path, content);
+  return content;
+}
+
 export function textOrFile(value: string): string {
   try {
-    const content = isInline(value) ? value : readText(absolutePath(value), LARGEST_VALUE_BYTES);
+    const content = isInline(value) ? value : readOptionFile(absolutePath(value));
     // Beside line feeds, a lone carriage return is part of the content.
     return content.replaceAll(content.includes('\n') ? '\r\n' : '\r', '\n');
   } catch (error) {

@@ -51,6 +51,7 @@ export function ignoring(...kinds: Cause[]): (error: unknown) => undefined {
 const CAUSE_BY_WORDING: [RegExp, Cause][] = [
   [/config file already exists|VM \d+ already exists|atomic file .* File exists/, 'vmid-taken'],
   [/can't lock file|got lock request timeout|got no worker upid|start worker failed|no quorum/, 'busy'],
+  [/VM is locked \((?:backup|snapshot|snapshot-delete|migrate|clone)\)/, 'busy'],
   [/Configuration file '.*' does not exist|unable to find configuration file/, 'no-such-vm'],
   [/Permission check failed/, 'forbidden'],
   [
@@ -77,6 +78,11 @@ const CAUSE_BY_STATUS: Record<number, Cause> = {
   597: 'reply-lost',
   599: 'reply-lost',
 };
+
+/** Of all that is `busy`, the one thing that another API address can cure. */
+export function lacksQuorum(error: unknown): boolean {
+  return causedBy(error, 'busy') && error.message.includes('no quorum');
+}
 
 export function classify(wording: string, status: number = 500): Cause {
   return (

@@ -4,7 +4,7 @@ import axios, { type AxiosResponse } from 'axios';
 import pLimit from 'p-limit';
 import { messageOf } from '../support/errors.ts';
 import { formatDuration } from '../support/waiting.ts';
-import { causedBy, classify, ProxmoxError } from './errors.ts';
+import { causedBy, classify, lacksQuorum, ProxmoxError } from './errors.ts';
 import { asTexts, type Properties } from './property-string.ts';
 import { verifyingAgent } from './sockets.ts';
 import type { Trust } from './trust.ts';
@@ -72,8 +72,9 @@ export class Transport {
           this.#current = index;
           return this.#unwrap<T>(url, request, response);
         } catch (error) {
-          if (!causedBy(error, 'unreachable', 'untrusted', 'reply-lost')) throw error;
-          this.#current = (index + 1) % all.length;
+          const isCutOff = causedBy(error, 'unreachable', 'untrusted', 'reply-lost');
+          if (isCutOff || lacksQuorum(error)) this.#current = (index + 1) % all.length;
+          if (!isCutOff) throw error;
           if (error.kind === 'reply-lost' && request.method !== 'GET') throw error;
           failures.push(error);
         }

@@ -15,14 +15,14 @@ import { dirname } from 'node:path';
 const CHUNK_BYTES = 64 * 1024;
 
 /** Reads a text file, or a pipe, without trusting its stated size. */
-export function readText(path: string, limitBytes: number): string {
+export function readText(path: string, limitBytes: number, decoding?: { fatal: boolean }): string {
   const file = openSync(path, 'r');
   try {
     const chunks: Buffer[] = [];
     for (let total = 0; total <= limitBytes;) {
       const chunk = Buffer.allocUnsafe(CHUNK_BYTES);
       const length = readSync(file, chunk);
-      if (length === 0) return new TextDecoder().decode(Buffer.concat(chunks));
+      if (length === 0) return new TextDecoder('utf-8', decoding).decode(Buffer.concat(chunks));
       chunks.push(chunk.subarray(0, length));
       total += length;
     }

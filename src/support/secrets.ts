@@ -2,15 +2,16 @@ export const MASK = '********';
 const SHORTEST_SECRET = 4;
 
 const PRIVATE_KEY = /-----BEGIN [A-Z ]*PRIVATE KEY-----[^]*?(?:-----END [A-Z ]*PRIVATE KEY-----|$)/g;
-const SECRET_NAME = String.raw`(?:token|secret|(?<!no|ch)passw(?:or)?d|passphrase|(?:api|access|auth)[_-]?key)`;
+const SECRET_NAME = String.raw`(?:token|secret|(?<!no|ch)passw(?:or)?d|passphrase|[_-]pass|psk|(?:api|access|auth|private|preshared)[_-]?key)`;
+const LABEL = String.raw`${SECRET_NAME}(?:[_-]key)?["']?`;
+const NOT_A_SECRET = String.raw`(?!(?:true|false)\b|[|>]-?\s)`;
 const VALUE = String.raw`("[^"\n]*"|'[^'\n]*'|[^\s"']+)`;
 
 /** Each captures a label, then the secret that follows it. */
 const LABELLED_SECRETS = [
-  new RegExp(
-    String.raw`(${SECRET_NAME}(?:[_-]key)?["']?(?:[ \t]?=[ \t]?|:[ \t]*))(?!(?:true|false)\b|[|>]-?\s)${VALUE}`,
-    'gi',
-  ),
+  // On a line of its own, a value without quotes may hold spaces.
+  new RegExp(String.raw`^([\w \t.-]{0,80}${LABEL}:[ \t]{1,40})${NOT_A_SECRET}([^\s"'].*)`, 'gim'),
+  new RegExp(String.raw`(${LABEL}(?:[ \t]{0,40}=[ \t]{0,40}|:[ \t]{0,40}))${NOT_A_SECRET}${VALUE}`, 'gi'),
   new RegExp(String.raw`(--[\w-]{0,30}${SECRET_NAME}[ \t]+)${VALUE}`, 'gi'),
   /(\bBearer[ \t]+|\bAuthorization: Basic[ \t]+)([^\s"']+)/gi,
   /(:\/\/[^\s/:@]{1,100}:)([^\s/@]{1,200})(?=@)/g,

@@ -68,7 +68,12 @@ async function checkNode(
     );
   }
 
-  const { bridge = bridges.map(({ iface }) => iface).sort()[0] ?? 'vmbr0', vlan, mtu, firewall } = settings;
+  const usable = bridges.map(({ iface }) => iface).sort();
+  const usual = usable.find((iface) => iface.startsWith('vmbr')) ?? usable[0] ?? 'vmbr0';
+  const { bridge = usual, vlan, mtu, firewall } = settings;
+  if (!settings.bridge && usable.length > 1) {
+    api.report('info', `Using the bridge ${bridge}; --bridge names another`);
+  }
   const nic = formatProperties({ '': 'virtio', bridge, tag: vlan, mtu, firewall: firewall || undefined });
   const [diskStorage, importStorage] = await Promise.all([
     chooseStorage(where, settings.storage, DISK_STORAGE, findings),

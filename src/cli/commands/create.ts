@@ -6,7 +6,7 @@ import { machineCount } from '../names.ts';
 import type { Order } from '../orders.ts';
 import { gistOf, reportFailures } from '../output.ts';
 import { openBoard, type Board } from '../progress.ts';
-import { directoryOf, forEachMachine, withMachine } from '../store.ts';
+import { directoryOf, forEachMachine, refuseOtherFleet, storedRecord, withMachine } from '../store.ts';
 import { lookAt, printSummaries, rowsFor, summarize, type Summary } from '../summary.ts';
 
 const DEFAULT_PARALLEL = 5;
@@ -80,6 +80,7 @@ async function ensureMachine(
   const { name, group, inputs } = order;
   const directory = directoryOf(name);
   if (hasRecord(directory)) {
+    refuseOtherFleet(storedRecord(name), invocation);
     const summary = await withMachine(name, invocation, lookAt, onProgress);
     if (summary.state === 'creating') throw badInput(`${name} is being created by another process`);
     if (summary.state === 'failed') {
@@ -95,6 +96,7 @@ async function ensureMachine(
   const { planMachine } = await import('../../machine/create/plan.ts');
   const plan = await planMachine(name, inputs, context);
   plan.record.group = group;
+  plan.record.configFile = invocation.configFile;
   const { record } = await createInDirectory(plan, directory, context);
   return { summary: summarize(record, 'running', record.address), outcome: `Ready at ${record.address}` };
 }

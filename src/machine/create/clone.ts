@@ -39,7 +39,7 @@ export function cloneTemplate(job: Job): Promise<Clone> {
     try {
       await sendClone(job, claim);
     } catch (error) {
-      if (!(error instanceof ProxmoxError) || error.kind === 'unreachable') throw error;
+      if (!(error instanceof ProxmoxError) || error.kind === 'unreachable' || api.signal.aborted) throw error;
       if (isRepeat || error.kind === 'reply-lost') {
         await outwaitClones(job);
         const made = await readClone(job, claim);

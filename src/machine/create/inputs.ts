@@ -23,6 +23,8 @@ export interface Inputs {
 
 /** Short values would mask ordinary words of a message. */
 const SHORTEST_GUESSED_SECRET = 8;
+/** Each costs a pass over every text that is shown. Beside its label, any secret is masked regardless. */
+const MOST_GUESSED_SECRETS = 1000;
 
 export async function readInputs(options: Options, purpose: Purpose = 'create'): Promise<Inputs> {
   const settings = parseOptions(options, purpose);
@@ -38,9 +40,9 @@ export async function readInputs(options: Options, purpose: Purpose = 'create'):
     ownNetwork?.staticAddresses ??
     (settings.ip ?? []).filter(({ size }) => size === 1).map(({ first }) => first);
   const needsDiscovery = ownNetwork?.isDynamic ?? !settings.ip;
-  const guessed = labelledSecrets(cloudConfig ?? '').filter(
-    (secret) => secret.length >= SHORTEST_GUESSED_SECRET,
-  );
+  const guessed = [...new Set(labelledSecrets(cloudConfig ?? ''))]
+    .filter((secret) => secret.length >= SHORTEST_GUESSED_SECRET)
+    .slice(0, MOST_GUESSED_SECRETS);
   const usesAgent = needsDiscovery && settings.ipSources.includes('agent');
   return {
     options,

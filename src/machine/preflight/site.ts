@@ -42,7 +42,8 @@ export async function surveySite(
   const [storages, bridges] = await Promise.all([listStorages(api, node.node), listBridges(api, node.node)]);
   const where = { node: node.node, storages, bridges };
   const template =
-    templates.find((copy) => copy.node === node.node) ?? reachableCopy(survey, node.node, storages, findings);
+    templates.find((copy) => copy.node === node.node) ??
+    (await reachableCopy(survey, node.node, storages, findings));
   const base = template?.config ?? {};
   const hardware = new HardwarePlan(survey, base);
 
@@ -76,12 +77,12 @@ export async function surveySite(
 }
 
 /** Proxmox clones to another node only from shared storage to shared storage. */
-function reachableCopy(
+async function reachableCopy(
   { templates, settings }: Survey,
   node: string,
   storages: readonly Storage[],
   findings: Findings,
-): Template | undefined {
+): Promise<Template | undefined> {
   const isShared = (name: string | undefined): boolean =>
     !name || storages.some(({ storage, shared }) => storage === name && shared);
   const copy = templates.find(({ config }) => drivesOf(config).every(({ storage }) => isShared(storage)));
@@ -91,6 +92,16 @@ function reachableCopy(
       `${node} has no copy of the template, and cloning from ${copy.node} needs a shared storage, which ${settings.storage} is not`,
     );
   } else if (templates.length > 0) {
+    // Proxmox does not list a storage to those without rights on it, so whether it is shared is then unknown.
+    const unlisted = templates
+      .flatMap(({ config }) => drivesOf(config).flatMap(({ storage }) => storage ?? []))
+      .filter((name) => !storages.some(({ storage }) => storage === name));
+    for (const name of new Set(unlisted)) {
+      const path = `/storage/${name}`;
+      if (!(await findings.permissions.has(path, 'Datastore.AllocateSpace'))) {
+        await findings.require(path, ['Datastore.Audit']);
+      }
+    }
     findings.add(
       `${node} has no copy of the template, whose disks or ISO are not on a storage that ${node} shares`,
     );
