@@ -9,7 +9,7 @@ export interface GuestFiles {
 }
 
 // norandmaps lets the emulator reuse code that it translated for earlier processes.
-const FAST_BOOT = 'norandmaps mitigations=off no_timer_check tsc=reliable noreplace-smp cryptomgr.notests';
+const FAST_BOOT = 'norandmaps mitigations=off no_timer_check noreplace-smp cryptomgr.notests';
 
 /** Named after the MAC, since simulators that run side by side hand out the same VMIDs. */
 export const tapName = (nic: AttachedNic) => `tap${nic.mac.replaceAll(':', '')}`;
