@@ -53,6 +53,7 @@ if [ -e $done_once/config_power_state_change ]; then
 fi
 # A shutdown that is hours away, as on a machine that is meant to expire, is no part of this boot.
 shutdown_is_near() {
+  [ -e /run/systemd/shutdown/scheduled ] || return 1
   due=$(sed -n 's/^USEC=//p' /run/systemd/shutdown/scheduled)
   [ -n "$due" ] && [ $((due / 1000000 - $(date +%s))) -le 600 ]
 }
@@ -63,9 +64,9 @@ shutdown_is_held() {
 }
 # D-Bus is among the first to stop, and without it systemd answers only root. Later it answers nobody.
 shutdown_has_begun() {
-  case $(systemctl is-system-running | grep -v unknown || as_root systemctl is-system-running) in
-    stopping | unknown | '') return 0 ;;
-  esac
+  state=$(systemctl is-system-running)
+  case $state in unknown | '') state=$(as_root systemctl is-system-running) ;; esac
+  case $state in stopping | unknown | '') return 0 ;; esac
   return 1
 }
 while [ -d /run/systemd/system ] && { shutdown_is_near || shutdown_is_held || shutdown_has_begun; }; do
