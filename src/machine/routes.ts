@@ -13,13 +13,11 @@ export interface Route {
 /** In the order to try them. A secret only ever goes to an address that it was given with. */
 export function routesTo(record: MachineRecord, given: Options): Route[] {
   const stored = record.options;
+  // A key file that has gone since costs one address source, and must not make the machine unremovable.
+  const kept = pickOptions(stored, (option) => !isConnection(option));
+  const unusable = parseEach(kept).problems.map(({ option }) => option);
   const common = {
-    // A key file that has gone since costs one address source, and must not make the machine unremovable.
-    ...pickOptions(
-      stored,
-      (option) =>
-        !isConnection(option) && parseEach({ [option.name]: stored[option.name] }).problems.length === 0,
-    ),
+    ...pickOptions(kept, ({ name }) => !unusable.includes(name)),
     ...pickOptions(given, ({ group, stored }) => stored && (group === 'Discovery' || group === 'Control')),
   };
 
