@@ -12,6 +12,9 @@ export const FIRST_BOOT_LINE = 'docker-machine-driver-pve: first boot';
  */
 export const AGENT_READY_BYTES = 100_000;
 
+/** A shell word for the Python that cloud-init brings, which RHEL 8 keeps off the path. */
+export const FIND_PYTHON = '"$(command -v python3 || echo /usr/libexec/platform-python)"';
+
 export interface FirstBoot {
   /** Whether to answer on the agent's port while no real agent is installed. */
   standIn: boolean;
@@ -35,8 +38,7 @@ fi
 [ -e /var/lib/cloud/instance/sem/config_ssh ] || echo '${FIRST_BOOT_LINE}'
 : > ${HELPER_FLAG}
 chmod 622 ${HELPER_FLAG}
-python=$(command -v python3 || echo /usr/libexec/platform-python)
-"$python" -ISc "$@" </dev/null >/dev/null 2>&1 &
+${FIND_PYTHON} -ISc "$@" </dev/null >/dev/null 2>&1 &
 `;
 
 const HELPER = String.raw`

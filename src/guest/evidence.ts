@@ -1,6 +1,6 @@
 import { stripVTControlCharacters } from 'node:util';
 import { maskLikelySecrets } from '../support/secrets.ts';
-import { EVIDENCE_SCRIPT } from './scripts.ts';
+import { EVIDENCE_SCRIPT } from './evidence-script.ts';
 import type { SshSession } from './ssh.ts';
 
 export interface GuestEvidence {

@@ -5,8 +5,8 @@ import { pause, withDeadline } from '../support/waiting.ts';
 import { isModuleFailure, parseStatus } from './cloud-init-status.ts';
 import { SshFailure } from './dial.ts';
 import { gatherEvidence, remedyFor, type GuestEvidence } from './evidence.ts';
-import { WATCH_SCRIPT } from './scripts.ts';
 import type { SshSession } from './ssh.ts';
+import { WATCH_SCRIPT } from './watch-script.ts';
 
 const EVIDENCE_TIMEOUT_MS = 10_000;
 const RECONNECT_PAUSE_MS = 250;

@@ -11,7 +11,7 @@ export async function startTap(settings) {
   const authority = await createAuthority();
   const { cert, key } = await authority.issue('tap', ['127.0.0.1']);
   const secureContext = secureContextFor(settings);
-  const requests: { line: string; at: number }[] = [];
+  const requests: { line: string; at: number; answeredAt?: number }[] = [];
   const events = new EventEmitter();
 
   const server = createServer({ cert, key, noDelay: true }, (client) => {
@@ -31,7 +31,9 @@ export async function startTap(settings) {
         const [, method, path] =
           /^(GET|POST|PUT|DELETE) \/api2\/json(\S*) HTTP/.exec(chunk.toString('latin1', 0, 1000)) ?? [];
         if (!method) return;
-        requests.push({ line: `${method} ${path}`, at: Date.now() });
+        const request = { line: `${method} ${path}`, at: Date.now() };
+        requests.push(request);
+        upstream.once('data', () => Object.assign(request, { answeredAt: Date.now() }));
         const [, node, vmid] = /^\/nodes\/([^/]+)\/qemu\/(\d+)\/status\/start/.exec(path) ?? [];
         if (node) events.emit('start', { node, vmid: Number(vmid), at: Date.now() });
       });
