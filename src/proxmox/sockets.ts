@@ -1,5 +1,11 @@
 import { once } from 'node:events';
-import { Agent as PlainAgent } from 'node:http';
+import {
+  Agent as PlainAgent,
+  request,
+  type ClientRequest,
+  type IncomingMessage,
+  type RequestOptions,
+} from 'node:http';
 import { Agent as SecureAgent } from 'node:https';
 import { connect, isIP, type Socket } from 'node:net';
 import type { Duplex } from 'node:stream';
@@ -56,6 +62,21 @@ export function verifyingAgent(url: URL, trust: Trust, connectTimeoutMs: number)
       open().then((socket) => done(null, socket), done);
     },
   });
+}
+
+/**
+ * Proxmox passes on its inner daemon's `Connection: close` beside its own `Keep-Alive`, and does keep the
+ * connection. Node would believe the first, and pay for a TLS handshake at every write and every look at a task.
+ */
+export function requestKeepingConnection(
+  options: RequestOptions,
+  onReply: (reply: IncomingMessage) => void,
+): ClientRequest {
+  const sent = request(options, (reply) => {
+    if (reply.headers.connection === 'close, Keep-Alive') sent.shouldKeepAlive = true;
+    onReply(reply);
+  });
+  return sent;
 }
 
 function unreachable(url: URL, proxy: URL | undefined, error: unknown): ProxmoxError {

@@ -6,7 +6,7 @@ import { messageOf } from '../support/errors.ts';
 import { formatDuration } from '../support/waiting.ts';
 import { causedBy, classify, lacksQuorum, ProxmoxError } from './errors.ts';
 import { asTexts, type Properties } from './property-string.ts';
-import { verifyingAgent } from './sockets.ts';
+import { requestKeepingConnection, verifyingAgent } from './sockets.ts';
 import type { Trust } from './trust.ts';
 
 export type Parameters = Properties;
@@ -101,6 +101,7 @@ export class Transport {
         },
         httpAgent: agent,
         httpsAgent: agent,
+        transport: { request: requestKeepingConnection },
         // axios's own proxy support would bypass the agent, and with it the certificate checks.
         proxy: false,
         maxRedirects: 0,

@@ -8,7 +8,7 @@ import { HardwarePlan } from '../hardware.ts';
 import { checkBridges, checkPciMappings } from './devices.ts';
 import type { Findings } from './findings.ts';
 import { privilegesFor } from './privileges.ts';
-import { checkStorage, chooseStorage, DISK_STORAGE, SEED_STORAGE } from './storages.ts';
+import { planStorage } from './storages.ts';
 import type { Template } from './templates.ts';
 
 export interface Site {
@@ -29,50 +29,45 @@ export interface Survey {
   hasChoice: boolean;
 }
 
-/** Storages that cannot make linked clones. */
-const THICK_TYPES = ['lvm', 'iscsi', 'iscsidirect'];
-
 /** Without a template it still checks all that does not depend on one. */
 export async function surveySite(
   survey: Survey,
   node: ClusterNode,
   findings: Findings,
 ): Promise<Site | undefined> {
-  const { api, settings, templates } = survey;
-  const [storages, bridges] = await Promise.all([listStorages(api, node.node), listBridges(api, node.node)]);
-  const where = { node: node.node, storages, bridges };
+  const { api, templates } = survey;
+  // Proxmox measures every storage for this listing, so all else is asked meanwhile.
+  const listing = listStorages(api, node.node);
   const template =
     templates.find((copy) => copy.node === node.node) ??
-    (await reachableCopy(survey, node.node, storages, findings));
+    (await reachableCopy(survey, node.node, await listing, findings));
   const base = template?.config ?? {};
   const hardware = new HardwarePlan(survey, base);
-
-  const sources = drivesOf(base).filter(({ kind, bus }) => kind !== 'cdrom' && bus !== 'unused');
-  const isThick = sources.some(({ storage }) =>
-    THICK_TYPES.includes(storages.find((entry) => entry.storage === storage)?.type ?? ''),
-  );
-  const isFullClone = settings.fullClone || settings.storage !== undefined || isThick;
-  const written = new Set([
-    ...(settings.storage ? [settings.storage] : sources.map(({ storage }) => storage)),
-    ...drivesOf(hardware.changes).map(({ kind, storage }) => (kind === 'disk' ? storage : undefined)),
-  ]);
   if (template) {
     findings.add(...hardware.problems, ...capacityProblems(node, hardware.result, survey.hasChoice));
-    if (!base.template && !isFullClone) {
-      findings.add(`template: VM ${template.vmid} is not a template; convert it, or set full-clone`);
-    }
   }
 
-  const [seedStorage] = await Promise.all([
-    chooseStorage(where, settings.isoStorage, SEED_STORAGE, findings),
-    ...[...written].map((storage) => storage && checkStorage(where, storage, DISK_STORAGE, findings)),
-    checkBridges(where, { template: base, result: hardware.result }, findings),
+  const [{ seedStorage, isFullClone }] = await Promise.all([
+    listing.then((storages) =>
+      planStorage(
+        { node: node.node, storages },
+        survey.settings,
+        { base, changes: hardware.changes },
+        findings,
+      ),
+    ),
+    listBridges(api, node.node).then((bridges) =>
+      checkBridges({ node: node.node, bridges }, { template: base, result: hardware.result }, findings),
+    ),
     checkPciMappings(api, node.node, hardware.result, findings),
     survey.requireOnVm(privilegesFor(hardware), findings),
     // The order of starting is the host's business as well as the VM's.
     hardware.changes.startup && findings.require('/', ['Sys.Modify']),
     template && findings.require(`/vms/${template.vmid}`, ['VM.Audit', 'VM.Clone']),
   ]);
+  if (template && !base.template && !isFullClone) {
+    findings.add(`template: VM ${template.vmid} is not a template; convert it, or set full-clone`);
+  }
   return template && { node, template, seedStorage, isFullClone };
 }
 

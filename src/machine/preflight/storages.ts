@@ -1,4 +1,6 @@
+import type { Settings } from '../../options/table.ts';
 import { holds, type Storage } from '../../proxmox/storage.ts';
+import { drivesOf, type VmConfig } from '../../proxmox/vm-config.ts';
 import type { Findings } from './findings.ts';
 import { SEED_PRIVILEGES } from './privileges.ts';
 
@@ -7,8 +9,33 @@ interface NodeStorages {
   storages: readonly Storage[];
 }
 
+/** Storages that cannot make linked clones. */
+const THICK_TYPES = ['lvm', 'iscsi', 'iscsidirect'];
+
+/** Settles the kind of clone and the seed's storage, and checks every storage that a create writes to. */
+export async function planStorage(
+  where: NodeStorages,
+  settings: Settings,
+  { base, changes }: { base: VmConfig; changes: VmConfig },
+  findings: Findings,
+): Promise<{ seedStorage: string; isFullClone: boolean }> {
+  const sources = drivesOf(base).filter(({ kind, bus }) => kind !== 'cdrom' && bus !== 'unused');
+  const isThick = sources.some(({ storage }) =>
+    THICK_TYPES.includes(where.storages.find((entry) => entry.storage === storage)?.type ?? ''),
+  );
+  const written = new Set([
+    ...(settings.storage ? [settings.storage] : sources.map(({ storage }) => storage)),
+    ...drivesOf(changes).map(({ kind, storage }) => (kind === 'disk' ? storage : undefined)),
+  ]);
+  const [seedStorage] = await Promise.all([
+    chooseStorage(where, settings.isoStorage, SEED_STORAGE, findings),
+    ...[...written].map((storage) => storage && checkStorage(where, storage, DISK_STORAGE, findings)),
+  ]);
+  return { seedStorage, isFullClone: settings.fullClone || settings.storage !== undefined || isThick };
+}
+
 /** Checks that a storage can take that content on the node, and that the caller may put it there. */
-export async function checkStorage(
+async function checkStorage(
   { node, storages }: NodeStorages,
   name: string,
   need: { content: string; privileges: readonly string[] },
@@ -65,5 +92,5 @@ export async function chooseStorage(
   return first;
 }
 
-export const SEED_STORAGE = { content: 'iso', privileges: SEED_PRIVILEGES, option: 'iso-storage' };
+const SEED_STORAGE = { content: 'iso', privileges: SEED_PRIVILEGES, option: 'iso-storage' };
 export const DISK_STORAGE = { content: 'images', privileges: ['Datastore.AllocateSpace'], option: 'storage' };
