@@ -16,7 +16,7 @@ export async function crowd(bench, binary, bootSeconds) {
       (at) => runningAt.set(vm.vmid, at),
       () => {},
     );
-  bench.tap.events.on('start', watch);
+  bench.requests.on('start', watch);
   const tally = { failed: 0, finished: 0 };
 
   const began = Date.now();
@@ -49,7 +49,7 @@ export async function crowd(bench, binary, bootSeconds) {
       'Unrelated call meanwhile: p95, ms': percentile(latencies, 0.95),
     };
   } finally {
-    bench.tap.events.off('start', watch);
+    bench.requests.off('start', watch);
     await Promise.all(creates.map(({ plugin }) => plugin.kill()));
     await sweepUp(bench);
   }

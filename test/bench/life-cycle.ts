@@ -7,10 +7,10 @@ import { sweepUp } from './sweep-up.ts';
 const CLOCK_SAMPLES = 20;
 
 export async function lifeCycle(bench, binary) {
-  const { tap, simulator } = bench;
+  const { simulator } = bench;
   const name = bench.newName();
-  const requestsBefore = tap.requests.length;
-  const started = once(tap.events, 'start').then(async ([vm]) => ({
+  const requestsBefore = await bench.requestsSoFar();
+  const started = once(bench.requests, 'start').then(async ([vm]) => ({
     ...vm,
     runningAt: await bench.seenRunning(vm, 25),
   }));
@@ -23,7 +23,7 @@ export async function lifeCycle(bench, binary) {
   try {
     const saved = await done;
     const returnedAt = Date.now();
-    const requests = tap.requests.length - requestsBefore;
+    const requests = (await bench.requestsSoFar()) - requestsBefore;
     const memory = peakMemoryMiB(plugin.pid);
     await plugin.close();
 

@@ -1,4 +1,5 @@
 // npm run bench -- [--driver NAME=BINARY]... [--only SCENARIO]... [--runs N] [--boot-seconds N]
+//   [--access-log FILE]
 import { resolve } from 'node:path';
 import { parseArgs } from 'node:util';
 import { PLUGIN_BINARY } from '../support/plugin-client.ts';
@@ -17,12 +18,13 @@ const { values } = parseArgs({
     only: { type: 'string', multiple: true, default: ['start-up', 'life-cycle', 'crowd'] },
     runs: { type: 'string', default: '3' },
     'boot-seconds': { type: 'string', default: '120' },
+    'access-log': { type: 'string' },
   },
 });
 const drivers = values.driver
   .map((given) => given.split('='))
   .map(([name, binary = name]) => ({ name, binary: resolve(binary) }));
-const bench = await openBench();
+const bench = await openBench(values['access-log']);
 
 /** Each gives one run's measures for one driver. The last three need a build of ours. */
 const SCENARIOS = {
