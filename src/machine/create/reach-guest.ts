@@ -20,7 +20,6 @@ const POWER_RECHECK_MS = 5000;
 /** Finds the guest's address, and logs in there once its host key has proved it. */
 export async function reachGuest(job: Job, booted: OwnVm): Promise<SshSession> {
   const { record, settings } = job;
-  const { guestTarget, logIn } = await import('../../guest/ssh.ts');
   const vm = {
     node: record.node ?? booted.node,
     vmid: booted.vmid,
@@ -40,8 +39,10 @@ export async function reachGuest(job: Job, booted: OwnVm): Promise<SshSession> {
         ...(last ? [lastKnownSource(last)] : []),
         ...(job.needsDiscovery ? sourcesFor(api, settings, vm, gate) : []),
       ],
-      prove: (candidate, racing) =>
-        logIn(guestTarget(candidate.address, settings.sshPort, job.hostKey.publicKey), login, racing),
+      prove: async (candidate, racing) => {
+        const { guestTarget, logIn } = await import('../../guest/ssh.ts');
+        return logIn(guestTarget(candidate.address, settings.sshPort, job.hostKey.publicKey), login, racing);
+      },
       discard: (session) => session.close(),
       preferred: last ?? fixed[0],
       signal,
