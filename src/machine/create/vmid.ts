@@ -1,4 +1,5 @@
 // Choosing a VMID to try. Nothing reserves it: only the clone's claim is atomic.
+import { randomInt } from 'node:crypto';
 import { isInUse } from '../../guest/dial.ts';
 import type { Settings } from '../../options/table.ts';
 import type { Range } from '../../options/values.ts';
@@ -6,6 +7,8 @@ import type { Api } from '../../proxmox/api.ts';
 import { isVmidFree, nextVmid } from '../../proxmox/cluster.ts';
 import { ProxmoxError } from '../../proxmox/errors.ts';
 import { addressAfter } from '../../support/ip.ts';
+
+const FAR_GUESSES = 16;
 
 /** A pool's addresses follow the VMIDs, so Proxmox's claim on a VMID is also the claim on an address. */
 export function staticAddresses(
@@ -83,17 +86,17 @@ function stepOver(ascending: readonly number[], vmid: number): number {
   return ascending.reduce((candidate, skipped) => (skipped <= candidate ? candidate + 1 : candidate), vmid);
 }
 
-/** Doubling steps get past a run of VMs that the token cannot see; only a nearly full range is walked whole. */
+/**
+ * Two misses suggest a run of VMs that the token cannot see, and a random guess gets past one of any length.
+ * Only a nearly full range is walked whole.
+ */
 function* probingOrder(count: number, scatter: number | 'lowest'): Generator<number> {
-  if (scatter === 'lowest') {
-    for (let index = 0; index < count; index++) yield index;
-    return;
+  const guesses = new Set<number>();
+  if (scatter !== 'lowest' && count > 0) {
+    const start = randomInt(Math.min(scatter, count));
+    guesses.add(start).add((start + 1) % count);
+    for (let guess = 0; guess < FAR_GUESSES; guess++) guesses.add(randomInt(count));
   }
-  const start = Math.floor(Math.random() * Math.min(scatter, count));
-  const tried = new Set<number>();
-  for (let step = 1; start + step - 1 < count; step *= 2) {
-    tried.add(start + step - 1);
-    yield start + step - 1;
-  }
-  for (let index = count - 1; index >= 0; index--) if (!tried.has(index)) yield index;
+  yield* guesses;
+  for (let index = 0; index < count; index++) if (!guesses.has(index)) yield index;
 }

@@ -46,6 +46,14 @@ concurrently('placement', () => {
     expect(spread(pve, fleet('web', 6))).toEqual([2, 2, 2]);
   });
 
+  test('a lone create gets past 2,000 VMs that it cannot see in a few guesses', async () => {
+    const pve = await simulate();
+    for (let vmid = 10_000; vmid < 12_000; vmid++) pve.addVm({ vmid });
+    const { vm } = await create(pve, 'web-1', { 'vmid-range': '10000-999999' });
+    expect(vm.vmid).toBeGreaterThanOrEqual(12_000);
+    expect(pve.requestsTo('GET /cluster/nextid').length).toBeLessThanOrEqual(6);
+  });
+
   test('among the named nodes the one with most memory wins, and the log says why', async () => {
     const pve = await simulate({ nodes: [{}, { memory: 16 * GIB }, { memory: 32 * GIB }] });
     pve.grant('/nodes', ['Sys.Audit']);
