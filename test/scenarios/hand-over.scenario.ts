@@ -12,6 +12,22 @@ test('a reboot that the user-data asks for is over before the hand-over, even if
   expect(await ssh('ls /run')).not.toContain('first-boot');
 });
 
+test("a script's reboot is waited for, even while logind holds it back", async () => {
+  const script = [
+    '#!/bin/sh',
+    'mkdir -p /run/systemd/logind.conf.d',
+    "printf '[Login]\\nInhibitDelayMaxSec=20\\n' > /run/systemd/logind.conf.d/zz-hold.conf",
+    'systemctl restart systemd-logind',
+    'systemd-run systemd-inhibit --what=shutdown --mode=delay --who=scenario sleep 600',
+    'until systemd-inhibit --list | grep -q scenario; do sleep 1; done',
+    'touch /run/first-boot',
+    'systemctl reboot',
+  ];
+  const { ssh } = await create('held', { 'cloud-config': script.join('\n') });
+
+  expect(await ssh('ls /run')).not.toContain('first-boot');
+});
+
 test('an apt lock that a script leaves held is waited for, and a shutdown that is hours away is not', async () => {
   // The hook runs with the lock taken, and its failure ends apt before it fetches anything.
   const hook = 'touch /run/held; until [ -e /run/let-go ]; do sleep 1; done; false';
