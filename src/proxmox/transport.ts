@@ -101,6 +101,7 @@ export class Transport {
         },
         httpAgent: agent,
         httpsAgent: agent,
+        // With a transport of ours, axios's timeout counts only silence, so a long upload goes through.
         transport: { request: requestKeepingConnection },
         // axios's own proxy support would bypass the agent, and with it the certificate checks.
         proxy: false,

@@ -5,7 +5,11 @@ import { proxmoxVersion } from '../../src/proxmox/cluster.ts';
 import type { Simulator } from '../simulator/index.ts';
 import { optionsFor } from '../support/harness.ts';
 
+export async function withConnection(pve: Simulator, options: Options, work, signal?: AbortSignal) {
+  return withApi(parseOptions(optionsFor(pve, options), 'connect'), { signal, report() {} }, work);
+}
+
 /** One request through the whole client. */
-export async function askVersion(pve: Simulator, options: Options = {}, signal?: AbortSignal) {
-  return withApi(parseOptions(optionsFor(pve, options), 'connect'), { signal, report() {} }, proxmoxVersion);
+export function askVersion(pve: Simulator, options: Options = {}, signal?: AbortSignal) {
+  return withConnection(pve, options, proxmoxVersion, signal);
 }

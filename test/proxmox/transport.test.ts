@@ -1,8 +1,12 @@
 import dns from 'node:dns';
 import { createServer } from 'node:net';
+import { Readable } from 'node:stream';
+import { setTimeout as delay } from 'node:timers/promises';
 import { expect, test, vi } from 'vitest';
+import { listStorages } from '../../src/proxmox/storage.ts';
+import { Transport } from '../../src/proxmox/transport.ts';
 import { atEnd, concurrently, failureOf, simulate } from '../support/harness.ts';
-import { askVersion } from './connect.ts';
+import { askVersion, withConnection } from './connect.ts';
 import { listen, plainServer } from './servers.ts';
 
 test('a host that does not resolve has a message of its own', async () => {
@@ -24,6 +28,28 @@ concurrently('the transport', () => {
     );
     expect(tokens).toEqual([]);
     expect(await askVersion(pve, { url, 'insecure-tls': true })).toBe(8.4);
+  });
+
+  test("keeps its connection although the reply carries the worker's wish to close", async () => {
+    const pve = await simulate();
+    await withConnection(pve, {}, async (api) => {
+      for (let look = 0; look < 3; look++) await listStorages(api, 'pve1');
+    });
+    expect(pve.requests.map(({ proxied }) => proxied)).toEqual([true, true, true]);
+    expect(new Set(pve.requests.map(({ clientPort }) => clientPort)).size).toBe(1);
+  });
+
+  test('lets an upload outlast the time allowed for a reply, while it makes progress', async () => {
+    const { url } = await plainServer((request, response) =>
+      request.toArray().then((chunks) => response.end(`{"data":${Buffer.concat(chunks).length}}`)),
+    );
+    async function* slowly() {
+      for (let byte = 0; byte < 30; byte++) yield await delay(100, Buffer.from('x'));
+    }
+    const body = { type: 'text/plain', length: 30, open: () => Readable.from(slowly()) };
+    // A third of the timeout is allowed for a reply.
+    const transport = new Transport([url], { insecureTls: true }, 6000);
+    expect(await transport.send({ method: 'POST', path: '/upload', body })).toBe(30);
   });
 
   test('never follows a redirect', async () => {

@@ -1,6 +1,10 @@
 import { deferred } from './waiting.ts';
 
 export interface LoggedRequest {
+  /** The client's end of the connection. */
+  clientPort?: number;
+  /** Passed on to one of the three workers. */
+  proxied?: boolean;
   /** `POST /nodes/pve1/qemu/9000/clone`: decoded, with no `/api2/json` and no query. */
   line: string;
   method: string;

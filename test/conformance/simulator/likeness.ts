@@ -36,7 +36,8 @@ export function likenessOf({ path }: Recording, { status, reason, headers, body,
   const compared = {
     status,
     reason,
-    connection: headers.connection,
+    // The recordings kept only the last of a repeated header.
+    connection: headers.connection?.split(', ').at(-1),
     body: exact ? body : shapeOf(body),
     state: path.endsWith('/status/current') ? [data?.status, data?.qmpstatus, data?.lock] : undefined,
     exitstatus,

@@ -62,6 +62,7 @@ export function createDispatcher(cluster: Cluster, authentication: Authenticatio
     logged.caller = caller || undefined;
     if (!found) throw new ApiError(501, `Method '${logged.line}' not implemented`);
     const { route, pattern, parameters } = found;
+    logged.proxied = !route.unprivileged;
     const params = { ...given, ...pattern.exec(logged.line)!.groups };
     const call: Call = {
       cluster,

@@ -12,6 +12,7 @@ export interface Reply {
   body: object | string;
   /** Whether the connection closes although all went well. */
   last?: boolean;
+  proxied?: boolean;
 }
 
 interface Traffic {
@@ -47,7 +48,13 @@ export function createExchange(traffic: Traffic, dispatch: (request: ApiRequest)
     if (spec.reset) return undefined;
     if (spec.error) return injectedReply(spec.error);
     const reply = await dispatch({ logged, headers: request.headers, params, upload, fault }).then(
-      (json): Reply => ({ status: 200, reason: 'OK', body: json, last: upload !== undefined }),
+      (json): Reply => ({
+        status: 200,
+        reason: 'OK',
+        body: json,
+        last: upload !== undefined,
+        proxied: logged.proxied,
+      }),
       errorReply,
     );
     await spec.after?.(logged);
@@ -65,6 +72,7 @@ export function createExchange(traffic: Traffic, dispatch: (request: ApiRequest)
       path,
       params: {},
       via,
+      clientPort: request.socket.remotePort,
       receivedAt: Date.now(),
     };
     traffic.requests.push(logged);

@@ -21,12 +21,14 @@ function send(request: IncomingMessage, response: ServerResponse, reply: Reply, 
   const body = compress ? gzipSync(plain, { level: 1 }) : plain;
   response.writeHead(reply.status, reply.reason.replaceAll(/[^ -~]/g, '?'), {
     Server: 'pve-api-daemon/3.0',
-    Connection: keepOpen ? 'Keep-Alive' : 'close',
+    // The proxy adds its own header to the worker's.
+    Connection: keepOpen ? [...(reply.proxied ? ['close'] : []), 'Keep-Alive'] : 'close',
     'Content-Length': body.length,
     ...(isJson && { 'Content-Type': 'application/json;charset=UTF-8' }),
     ...(compress && { 'Content-Encoding': 'gzip' }),
   });
-  response.end(body);
+  // Node would close the connection on the worker's word.
+  Object.assign(response, { _last: !keepOpen }).end(body);
 }
 
 /** One node's API port. Like Proxmox, it closes idle connections without announcing when it will. */
