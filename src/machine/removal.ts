@@ -30,8 +30,8 @@ export async function removeVm(api: Api, record: MachineRecord): Promise<boolean
   return wasSeen;
 }
 
-/** Proxmox finishes what a killed create began, and until then its clone is invisible and its start unseen. */
-async function outwaitDeadCreate(api: Api, record: MachineRecord): Promise<void> {
+/** Proxmox finishes what a create began, and until then its clone and upload are invisible and its start unseen. */
+export async function outwaitDeadCreate(api: Api, record: MachineRecord): Promise<void> {
   const nodes = await onlineNodeNames(api);
   const planned = nodes.filter((node) => record.plannedNodes.includes(node));
   // An upload's task runs on whichever node received it.

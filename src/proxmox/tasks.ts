@@ -22,6 +22,8 @@ export interface Waiting {
 
 /** Even a slow task is refused at once. */
 const FIRST_LOOK_MS = 25;
+/** These change nothing, and last for as long as someone watches. */
+const CONSOLE_TASKS = ['vncproxy', 'termproxy'];
 const LOG_LINES_KEPT = 8;
 const MOST_LOG_LINES = 100_000;
 
@@ -89,7 +91,7 @@ async function logOf(api: Api, { node, upid }: Task, start: number = 0): Promise
   return lines.map((line) => line.t).filter((line) => line !== 'no content');
 }
 
-/** The caller's own tasks that are running on a node. */
+/** The caller's own work that is under way on a node. */
 export async function runningTasks(api: Api, node: string): Promise<Task[]> {
   const rows = await api.get<{ upid: string; endtime?: number }[]>(path`/nodes/${node}/tasks`, {
     source: 'active',
@@ -98,7 +100,7 @@ export async function runningTasks(api: Api, node: string): Promise<Task[]> {
   return rows
     .filter((row) => !row.endtime)
     .map((row) => taskOf(row.upid))
-    .filter((task) => task.user === api.identity);
+    .filter((task) => task.user === api.identity && !CONSOLE_TASKS.includes(task.type));
 }
 
 /**

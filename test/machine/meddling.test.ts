@@ -1,4 +1,5 @@
 // What people and Proxmox's own jobs do to a machine, or around it, while we work.
+import { EventEmitter, once } from 'node:events';
 import { rmSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, test } from 'vitest';
@@ -42,6 +43,18 @@ concurrently('a machine among other work', () => {
     const early = { ...machine.record, stage: 'planned', vmid: undefined, node: undefined, uuid: undefined };
     await openMachine(early, optionsFor(pve)).remove();
     await noLitter();
+  });
+
+  test('is rolled back while its own user watches its console', async () => {
+    const pve = await simulate({ guests: { cloudInitErrors: ['failed'] } });
+    const viewer = new EventEmitter();
+    const watching = { node: 'pve1', type: 'vncproxy', id: 100, caller: pve.tokens.driver.id };
+    pve.inject({
+      match: '/status/start',
+      after: () => pve.cluster.startTask(watching, () => once(viewer, 'close')),
+    });
+    expect((await failureOf(create(pve))).message).toContain('Removed VM 100');
+    viewer.emit('close');
   });
 
   test('is removed although its node-ssh-key file has gone', async () => {

@@ -3,7 +3,7 @@ import { messageOf } from '../../support/errors.ts';
 import { withDeadline } from '../../support/waiting.ts';
 import { findVm } from '../ownership.ts';
 import type { MachineRecord } from '../record.ts';
-import { removeSeeds, removeVm } from '../removal.ts';
+import { outwaitDeadCreate, removeSeeds, removeVm } from '../removal.ts';
 import type { Job } from './job.ts';
 import { release } from './release.ts';
 
@@ -42,7 +42,12 @@ export function rollBack(failed: Undoable, keep?: (api: Api) => Promise<string>)
       });
     } else aftermath.lines.push('No VM was created.');
     if (upload) {
-      await attempt(upload.volume, () => removeSeeds(api, record).then(() => `Deleted ${upload.volume}.`));
+      await attempt(upload.volume, async () => {
+        // Removing or keeping a VM has waited for the upload already.
+        if (!failed.mayHaveVm) await outwaitDeadCreate(api, record);
+        await removeSeeds(api, record);
+        return `Deleted ${upload.volume}.`;
+      });
     }
     aftermath.leftSomething ||= record.stage === 'kept';
     return aftermath;
@@ -58,6 +63,7 @@ export async function removeUnfinishedVm(api: Api, record: MachineRecord): Promi
 
 export async function keepVm(job: Job, keyPath: string): Promise<string> {
   const { api, record, settings } = job;
+  await outwaitDeadCreate(api, record);
   const vm = await findVm(api, record);
   if (!vm) return `VM ${record.vmid} is gone, so there is nothing to keep.`;
   await release(job, vm, 'kept');
