@@ -20,6 +20,14 @@ export function optionsToStore(options: Options, settings: Settings): Options {
   return stored;
 }
 
+/** The path of a key is no secret. */
+export function withoutSecrets(options: Options): Options {
+  return pickOptions(
+    options,
+    ({ name, secret, file }) => !secret || (file && !isInline(String(options[name]))),
+  );
+}
+
 export function secretsOf(settings: Settings): (string | undefined)[] {
   return OPTIONS.filter((option) => option.secret).map(
     (option) => settings[option.field as keyof Settings] as string | undefined,

@@ -5,7 +5,7 @@ import { rootCertificates } from 'node:tls';
 import { describe, expect, it, onTestFinished, vi } from 'vitest';
 import { generateKeyPair } from '../../src/guest/keys.ts';
 import { parseEach } from '../../src/options/parse.ts';
-import { optionsToStore } from '../../src/options/stored.ts';
+import { optionsToStore, withoutSecrets } from '../../src/options/stored.ts';
 import { temporaryDirectory } from '../support/harness.ts';
 
 const [CA, OTHER_CA] = rootCertificates.slice(0, 2).map((pem) => new X509Certificate(pem).toString());
@@ -73,6 +73,12 @@ describe('options that take a file or its content', () => {
     expect(parseEach({ [name]: value() }).problems).toEqual([
       { option: name, message: expect.stringContaining(words) },
     ]);
+  });
+
+  it("leaves a key's path, but not its text, in a record without secrets", () => {
+    const options = { 'token-secret': 'hunter2', 'node-ssh-key': '/keys/node' };
+    expect(withoutSecrets(options)).toEqual({ 'node-ssh-key': '/keys/node' });
+    expect(withoutSecrets({ ...options, 'node-ssh-key': privateKey })).toEqual({});
   });
 
   it('stores only lasting options, in a form that works from another directory', () => {

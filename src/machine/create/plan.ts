@@ -1,6 +1,6 @@
 import { randomBytes } from 'node:crypto';
 import { generateKeyPair, type KeyPair } from '../../guest/keys.ts';
-import { optionsToStore, pickOptions } from '../../options/stored.ts';
+import { optionsToStore, withoutSecrets } from '../../options/stored.ts';
 import { withApi } from '../../proxmox/api.ts';
 import { explain, maskedReport } from '../failure.ts';
 import type { Context } from '../machine.ts';
@@ -39,7 +39,7 @@ export async function planMachine(name: string, inputs: Inputs, context: Context
     const plannedNodes = new Set(found.sites.flatMap(({ node, template }) => [node.node, template.node]));
     const record: MachineRecord = {
       ...bareRecord(id, name, [...plannedNodes]),
-      options: pickOptions(optionsToStore(options, settings), (option) => !option.secret),
+      options: withoutSecrets(optionsToStore(options, settings)),
       pool: found.pool,
       seeds: found.sites.map(({ node, seedStorage }) => ({
         node: node.node,
