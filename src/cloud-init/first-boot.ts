@@ -15,6 +15,11 @@ export const AGENT_READY_BYTES = 100_000;
 /** A shell word for the Python that cloud-init brings, which RHEL 8 keeps off the path. */
 export const FIND_PYTHON = '"$(command -v python3 || echo /usr/libexec/platform-python)"';
 
+/** A Python function. */
+export const AGENT_INSTALLED = `def agent_installed():
+    return any(os.path.exists(d + "/qemu-ga") for d in ("/usr/sbin", "/usr/bin", "/usr/local/sbin", "/usr/local/bin"))
+`;
+
 export interface FirstBoot {
   /** Whether to answer on the agent's port while no real agent is installed. */
   standIn: boolean;
@@ -53,9 +58,7 @@ def announce():
         except OSError:
             pass
 
-def agent_installed():
-    return any(os.path.exists(d + "/qemu-ga") for d in ("/usr/sbin", "/usr/bin", "/usr/local/sbin", "/usr/local/bin"))
-
+${AGENT_INSTALLED}
 def agent_started():
     units = "/run/systemd/units"
     return os.path.lexists(units + "/invocation:qemu-guest-agent.service") if os.path.isdir(units) else agent_installed()

@@ -21,7 +21,7 @@ class BootState {
   isSettled = false;
   isReady = false;
   errors: string[] = [];
-  /** Since the guest last said anything. */
+  /** Since the script last ran for as long as its connection. */
   refusals = 0;
   readonly #warned = new Set<string>();
 
@@ -29,7 +29,6 @@ class BootState {
 
   hear(line: string): void {
     const [, event, detail = ''] = /^(\w+) ?(.*)$/.exec(line) ?? [];
-    this.refusals = 0;
     if (event === 'agent') this.hasAgent = detail === 'yes';
     if (event === 'stage') this.#waitFor(`cloud-init to finish (stage ${detail})`);
     if (event === 'status') this.#finished(detail);
@@ -55,7 +54,7 @@ class BootState {
     throw new ProvisionError(
       'guest-unreachable',
       `the guest accepts the login but runs no command (${maskLikelySecrets(error.message)}). ` +
-        'Check that ssh-user has a shell, and no expired password (set chpasswd: {expire: false}).',
+        'Check that ssh-user has a shell and python3, and no expired password (set chpasswd: {expire: false}).',
     );
   }
 
@@ -115,7 +114,10 @@ function watchOnce(session: SshSession, state: BootState, signal: AbortSignal): 
     };
     session
       .run('watch', WATCH_SCRIPT, signal, onLine)
-      .catch((error: unknown) => state.commandRefused(error))
+      .then(
+        (output) => output && (state.refusals = 0),
+        (error: unknown) => state.commandRefused(error),
+      )
       .then(() => resolve(false), reject);
   });
 }

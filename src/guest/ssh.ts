@@ -39,7 +39,7 @@ export class SshSession {
 
   /**
    * Runs a script with `sh`, whatever the login shell is; `name` shows in the process list. Returns its
-   * output, which is cut short if the connection drops, and throws if the server would not run it at all.
+   * output, which is cut short if the connection drops, and throws if it was refused, or failed with a complaint.
    */
   async run(
     name: string,
@@ -62,10 +62,10 @@ export class SshSession {
     };
     const finished = this.ssh.execCommand(`sh -s ${name}`, { stdin: script, onStdout, onStderr: count }).then(
       ({ stdout, stderr, code }) => {
-        if (!code || stdout) return stdout;
+        if (!code || (stdout && !stderr)) return stdout;
         throw new SshFailure(
           'login-refused',
-          stderr.replace(/\s+/g, ' ').slice(0, 300) || `exit status ${code}`,
+          stderr.replace(/\s+/g, ' ').slice(-300) || `exit status ${code}`,
         );
       },
       () => '',

@@ -1,12 +1,21 @@
 // Follows the guest's boot from inside. It is in cloud-init's own language, Python, and starts no program on
 // the usual path: each would delay the hand-over, and take the CPU from the boot that it waits for.
-import { FIND_PYTHON, HELPER_FLAG } from '../cloud-init/first-boot.ts';
+import { AGENT_INSTALLED, FIND_PYTHON, HELPER_FLAG } from '../cloud-init/first-boot.ts';
 import { SHELL_PRELUDE } from './evidence-script.ts';
 
 const BASICS = String.raw`
 import os, select, time
-from ctypes import CDLL, byref, c_char_p, c_int, c_void_p
+try:
+    import ctypes
+except ImportError:
+    ctypes = None
 said = None
+
+def library(name):
+    try:
+        return ctypes and ctypes.CDLL(name)
+    except OSError:
+        return None
 
 def say(*words):
     global said
@@ -33,18 +42,17 @@ def shell(command):
 `;
 
 const SHUTDOWN = String.raw`
-try:
-    systemd = CDLL("libsystemd.so.0")
-except OSError:
-    systemd = None
+systemd = library("libsystemd.so.0")
 
 def ask_bus():
-    bus, is_held, state = c_void_p(), c_int(), c_char_p()
+    if not systemd:
+        return False, None
+    bus, is_held, state, out = ctypes.c_void_p(), ctypes.c_int(), ctypes.c_char_p(), ctypes.byref
     def manager(name):
         return bus, b"org.freedesktop." + name, b"/org/freedesktop/" + name, b"org.freedesktop." + name + b".Manager"
-    if systemd and systemd.sd_bus_open_system(byref(bus)) >= 0:
-        systemd.sd_bus_get_property_trivial(*manager(b"login1"), b"PreparingForShutdown", None, ord("b"), byref(is_held))
-        systemd.sd_bus_get_property_string(*manager(b"systemd1"), b"SystemState", None, byref(state))
+    if systemd.sd_bus_open_system(out(bus)) >= 0:
+        systemd.sd_bus_get_property_trivial(*manager(b"login1"), b"PreparingForShutdown", None, ord("b"), out(is_held))
+        systemd.sd_bus_get_property_string(*manager(b"systemd1"), b"SystemState", None, out(state))
         systemd.sd_bus_flush_close_unref(bus)
     return is_held.value, state.value and state.value.decode()
 
@@ -79,6 +87,7 @@ def lock_holder():
 const FOLLOW = String.raw`
 run, done_once, flag = "/run/cloud-init/", "/var/lib/cloud/instance/sem/", "${HELPER_FLAG}"
 
+${AGENT_INSTALLED}
 def cloud_init_runs():
     return any("bin/cloud-init" in read("/proc/%s/cmdline" % pid) for pid in os.listdir("/proc") if pid.isdigit())
 
@@ -93,9 +102,10 @@ if not os.path.exists(run + "status.json") and not cloud_init_runs():
         say("ready")
         raise SystemExit
 
-libc, IN_CREATE = CDLL(None), 0x100
-news = libc.inotify_init()
-libc.inotify_add_watch(news, run.encode(), IN_CREATE)
+libc, IN_CREATE = library(None), 0x100
+news = libc.inotify_init() if libc else -1
+if news >= 0:
+    libc.inotify_add_watch(news, run.encode(), IN_CREATE)
 # Code is slow on its first run, so that is got over with while there is nothing else to do.
 if not has_result():
     ask_bus(), lock_holder()
@@ -106,8 +116,7 @@ while not has_result():
     if select.select([news] if news >= 0 else [], [], [], 0.25)[0]:
         os.read(news, 4096)
 
-directories = os.get_exec_path() + ["/usr/sbin", "/sbin"]
-say("agent", "yes" if any(os.path.exists(directory + "/qemu-ga") for directory in directories) else "no")
+say("agent", "yes" if agent_installed() else "no")
 say("status", read(run + "status.json").replace("\n", ""))
 scripts, helper = stat(done_once + "config_scripts_user"), stat(flag)
 if helper and (not scripts or scripts.st_mtime < helper.st_mtime):

@@ -113,6 +113,24 @@ concurrently('the hand-over', () => {
     expect(message).toMatch(/package manager, held by unattended-upgr \(pid 9\)\. If the guest is only slow/);
   });
 
+  test('gives up on a watch that keeps crashing, with its last words', async () => {
+    const stderr = `Traceback${' and so on'.repeat(50)}\nOSError: cannot fork`;
+    const { message } = await failure({ exec: () => ({ stdout: 'agent yes\n', stderr, code: 1 }) });
+    expect(message).toContain('OSError: cannot fork');
+  });
+
+  test('keep-on-failure deletes a seed that was still being copied at the deadline', async () => {
+    const pve = await simulate();
+    const fault = pve.inject({ match: '/upload', holdTask: true });
+    pve.inject({
+      match: /GET .*\/tasks$|DELETE .*\/content/,
+      after: () => setTimeout(() => fault.release(), 200),
+    });
+    const { message } = await failureOf(create(pve, 'web-1', { 'keep-on-failure': true, timeout: 3 }));
+    await pve.tasksFinished();
+    expect([message, pve.volumes('iso')]).toEqual([expect.stringContaining('Kept VM'), []]);
+  });
+
   test('keep-on-failure keeps the guest running without its seed, and tells how to log in', async () => {
     const pve = await simulate({ guests: { cloudInitErrors: SCRIPT_FAILED } });
     const { message } = await failureOf(create(pve, 'web-1', { 'keep-on-failure': true }));
