@@ -1,6 +1,6 @@
 import { path, type Api } from './api.ts';
 import { ProxmoxError } from './errors.ts';
-import { converge, runTask, type Waiting } from './tasks.ts';
+import { runTask, type Waiting } from './tasks.ts';
 import type { Parameters } from './transport.ts';
 import { drivesOf, type VmConfig } from './vm-config.ts';
 
@@ -92,22 +92,16 @@ export function destroyVm(api: Api, vm: VmRef): Promise<void> {
   return runTask(api, { method: 'DELETE', path: vmPath(vm), parameters: { purge: true } });
 }
 
-/** The size is absolute, so repeating it after the host's resize command timed out does no harm. */
-export function growDisk(api: Api, vm: VmRef, slot: string, sizeMiB: number): Promise<void> {
-  return converge(api, { ...vm, alsoRetry: ['command-timeout'] }, async () => {
-    await runTask(api, {
-      method: 'PUT',
-      path: `${vmPath(vm)}/resize`,
-      parameters: { disk: slot, size: `${sizeMiB}M` },
-    });
-    const size = drivesOf(await readConfig(api, vm)).find((drive) => drive.slot === slot)?.sizeMiB ?? 0;
-    if (size < sizeMiB) {
-      throw new ProxmoxError(
-        'changed-meanwhile',
-        `${slot} has ${size} MiB after growing it to ${sizeMiB} MiB`,
-      );
-    }
+export async function resizeDisk(api: Api, vm: VmRef, slot: string, sizeMiB: number): Promise<void> {
+  await runTask(api, {
+    method: 'PUT',
+    path: `${vmPath(vm)}/resize`,
+    parameters: { disk: slot, size: `${sizeMiB}M` },
   });
+  const size = drivesOf(await readConfig(api, vm)).find((drive) => drive.slot === slot)?.sizeMiB ?? 0;
+  if (size < sizeMiB) {
+    throw new ProxmoxError('changed-meanwhile', `${slot} has ${size} MiB after growing it to ${sizeMiB} MiB`);
+  }
 }
 
 /** While the agent is silent this blocks one of the node's three API workers for 3 s. */

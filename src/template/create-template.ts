@@ -1,5 +1,5 @@
 import { randomBytes } from 'node:crypto';
-import { amendConfig } from '../machine/create/configure.ts';
+import { amendConfig, growDisk } from '../machine/create/configure.ts';
 import { rollBack } from '../machine/create/rollback.ts';
 import { VmidChooser } from '../machine/create/vmid.ts';
 import { explain, maskedReport } from '../machine/failure.ts';
@@ -17,8 +17,9 @@ import { causedBy } from '../proxmox/errors.ts';
 import { retry } from '../proxmox/retry.ts';
 import { outwaitTasks } from '../proxmox/tasks.ts';
 import { bootDiskOf } from '../proxmox/vm-config.ts';
-import { convertToTemplate, createVm, growDisk } from '../proxmox/vms.ts';
+import { convertToTemplate, createVm } from '../proxmox/vms.ts';
 import { checkTemplateSite } from './checks.ts';
+import { TEMPLATE_DEFAULTS } from './defaults.ts';
 import type { Image } from './image.ts';
 import type { Job } from './job.ts';
 import { percentages } from './percentages.ts';
@@ -29,9 +30,6 @@ interface MadeTemplate {
   vmid: number;
   node: string;
 }
-
-/** Cloud images come with 2 to 4 GiB, too little for a container runtime and its images. */
-const DEFAULT_DISK_MIB = 16 * 1024;
 
 export function createTemplate(
   image: Image,
@@ -69,8 +67,11 @@ function importImage(job: Job, volume: string): Promise<OwnVm> {
   const vmids = new VmidChooser(api, { ...settings, ip: undefined });
   const until = creatingUntil(api.connection.transport.now(), settings.timeout);
   api.report('info', `Importing the image into ${site.diskStorage}`);
+  // A request that got no reply may yet run, and repeating its VMID cannot make a second VM.
+  let unanswered: number | undefined;
   return retry(api.signal, { patiently: ['vmid-taken', 'busy'], briefly: ['reply-lost'] }, async () => {
-    const vmid = await vmids.choose(async () => (await listClusterVms(api)).map((vm) => vm.vmid), 1);
+    const vmid =
+      unanswered ?? (await vmids.choose(async () => (await listClusterVms(api)).map((vm) => vm.vmid), 1));
     job.mayHaveVm = true;
     const parameters = {
       vmid,
@@ -78,9 +79,9 @@ function importImage(job: Job, volume: string): Promise<OwnVm> {
       description: formatMarker({ id: record.id, vmid, state: 'creating', until }),
       pool: site.pool,
       ostype: 'l26',
-      cpu: settings.cpuType ?? 'x86-64-v2-AES',
-      cores: settings.processorCores ?? 2,
-      memory: settings.memory ?? 2048,
+      cpu: settings.cpuType ?? TEMPLATE_DEFAULTS.cpuType,
+      cores: settings.processorCores ?? TEMPLATE_DEFAULTS.cores,
+      memory: settings.memory ?? TEMPLATE_DEFAULTS.memoryGiB * 1024,
       // Cloud kernels have a driver for this controller, but not for Proxmox's default one.
       scsihw: 'virtio-scsi-single',
       scsi0: `${site.diskStorage}:0,import-from=${volume},discard=on`,
@@ -94,7 +95,9 @@ function importImage(job: Job, volume: string): Promise<OwnVm> {
     try {
       await createVm(api, site.node, parameters, percentages(api, 'Importing'));
     } catch (error) {
-      if (!causedBy(error, 'reply-lost')) throw error;
+      const isLost = causedBy(error, 'reply-lost');
+      if (!isLost && !(unanswered && causedBy(error, 'vmid-taken'))) throw error;
+      unanswered = isLost ? vmid : undefined;
       await outwaitTasks(api, [site.node], ({ subject }) => subject === String(vmid));
       if (!(await findVm(api, record))) throw error;
     }
@@ -104,8 +107,8 @@ function importImage(job: Job, volume: string): Promise<OwnVm> {
 
 async function finish(job: Job, vm: OwnVm): Promise<void> {
   const { api, record, settings, image } = job;
-  const sizeMiB = settings.diskSize ?? DEFAULT_DISK_MIB;
-  if (sizeMiB > (bootDiskOf(vm.config)?.sizeMiB ?? 0)) await growDisk(api, vm, 'scsi0', sizeMiB);
+  const sizeMiB = settings.diskSize ?? TEMPLATE_DEFAULTS.diskGiB * 1024;
+  if (sizeMiB > (bootDiskOf(vm.config)?.sizeMiB ?? 0)) await growDisk(job, vm, { slot: 'scsi0', sizeMiB });
   api.report('info', `Converting VM ${vm.vmid} to a template`);
   await operate(api, record, async (current) =>
     current.config.template ? undefined : convertToTemplate(api, current),

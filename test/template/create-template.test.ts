@@ -178,6 +178,24 @@ test.for([...WRITES, '/download-url'])('a lost reply to %s still gives one templ
   expect(pve.volumes('import')).toEqual([]);
 });
 
+test('an interruption while Proxmox copies an uploaded image leaves nothing', async () => {
+  const { pve, cli, file, noLitter } = await emptyProxmox({ durations: { upload: 200 } });
+  const interruption = new AbortController();
+  pve.inject({ match: '/upload', after: () => interruption.abort() });
+
+  expect((await cli(`template create ${file}`, {}, interruption.signal)).code).toBe(130);
+  await noLitter();
+});
+
+test('a request that got no reply is repeated with its VMID, even if a lower one comes free', async () => {
+  const { pve, cli, file } = await emptyProxmox();
+  pve.addVm({ vmid: 100 });
+  pve.inject({ match: /POST .*\/qemu$/, before: () => pve.deleteVm(100), reset: true });
+  await cli.ok(`template create ${file}`);
+
+  expect(pve.requestsTo(/POST .*\/qemu$/).map(({ params }) => params.vmid)).toEqual(['101', '101']);
+});
+
 test.for(['/download-url', /POST .*\/qemu$/])('an interruption during %s leaves nothing', async (match) => {
   const { pve, cli, noLitter } = await emptyProxmox({ durations: { upload: 200, fullClone: 200 } });
   const interruption = new AbortController();

@@ -1,6 +1,7 @@
 import { parseOptions } from '../../options/parse.ts';
 import { pickOptions } from '../../options/stored.ts';
 import { helpWithDefault, type NamedOption, type OptionName } from '../../options/table.ts';
+import { TEMPLATE_DEFAULTS } from '../../template/defaults.ts';
 import { resolveImage, STOCK_IMAGES } from '../../template/image.ts';
 import { withDeadline } from '../../support/waiting.ts';
 import { addOptionFlags, type Subcommand } from '../invocation.ts';
@@ -14,10 +15,10 @@ const SHAPING: Partial<Record<OptionName, string>> = {
   storage: 'Storage for its disk; found when unset',
   'vmid-range': 'VMIDs to choose from, such as 9000-9099',
   'iso-storage': 'Storage with "import" content, which holds the image meanwhile; found when unset',
-  'processor-cores': 'Number of cores (default: 2)',
-  'cpu-type': 'CPU model (default: x86-64-v2-AES)',
-  memory: 'Memory in MiB, or with a unit (default: 2G)',
-  'disk-size': 'Size to grow the disk to; a machine can only grow it further (default: 16G)',
+  'processor-cores': `Number of cores (default: ${TEMPLATE_DEFAULTS.cores})`,
+  'cpu-type': `CPU model (default: ${TEMPLATE_DEFAULTS.cpuType})`,
+  memory: `Memory in MiB, or with a unit (default: ${TEMPLATE_DEFAULTS.memoryGiB}G)`,
+  'disk-size': `Size to grow the disk to; a machine can only grow it further (default: ${TEMPLATE_DEFAULTS.diskGiB}G)`,
   tags: 'Tags, comma-separated',
   bridge: 'Bridge or SDN VNet; the first usable one when unset',
   vlan: 'VLAN tag',

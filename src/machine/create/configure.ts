@@ -1,7 +1,7 @@
 import { converge } from '../../proxmox/tasks.ts';
 import type { Parameters } from '../../proxmox/transport.ts';
 import { drivesOf, type VmConfig } from '../../proxmox/vm-config.ts';
-import { growDisk, writeConfig } from '../../proxmox/vms.ts';
+import { resizeDisk, writeConfig } from '../../proxmox/vms.ts';
 import type { HardwarePlan } from '../hardware.ts';
 import { notesWith } from '../marker.ts';
 import { requireVm, type OwnVm } from '../ownership.ts';
@@ -17,6 +17,17 @@ export function amendConfig(
     const current = isRepeat ? await requireVm(api, record) : vm;
     await writeConfig(api, current, changesFor(current.config));
   });
+}
+
+/** The size is absolute, so repeating it after the host's resize command timed out does no harm to our own VM. */
+export function growDisk(
+  { api, record }: Pick<Job, 'api' | 'record'>,
+  vm: OwnVm,
+  { slot, sizeMiB }: { slot: string; sizeMiB: number },
+): Promise<void> {
+  return converge(api, { ...vm, alsoRetry: ['command-timeout'] }, async (isRepeat) =>
+    resizeDisk(api, isRepeat ? await requireVm(api, record) : vm, slot, sizeMiB),
+  );
 }
 
 /** The template's protection guards the template. On the clone it would only block removal. */
@@ -54,7 +65,7 @@ export async function configure(
       delete: toDelete.join(',') || undefined,
     };
   });
-  if (growth) await growDisk(job.api, vm, growth.slot, growth.sizeMiB);
+  if (growth) await growDisk(job, vm, growth);
 }
 
 export async function protect(job: Job, protection: string): Promise<void> {

@@ -94,6 +94,16 @@ concurrently('hardware', () => {
     expect((await create(pve, 'web-1', { 'disk-size': 3 })).vm.config[slot]).toContain('size=3G');
   });
 
+  test("a resize is not repeated on a stranger's VM that took over the VMID", async () => {
+    const pve = await simulate();
+    const replace = async () => [await pve.deleteVm(100), pve.addVm({ vmid: 100, pool: pve.pool })];
+    pve.inject({ match: '/resize', before: replace, reset: true });
+    expect((await failureOf(create(pve, 'web-1', { 'disk-size': '3G' }))).message).toContain(
+      'another VM now',
+    );
+    expect(pve.requestsTo('/resize')).toHaveLength(1);
+  });
+
   test('a resize that times out is repeated with the absolute size', async () => {
     const pve = await simulate();
     pve.inject({ match: '/resize', failTask: "command '/usr/bin/qemu-img resize' failed: got timeout" });
