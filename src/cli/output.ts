@@ -1,6 +1,6 @@
 import { hasCode, messageOf, ProvisionError, type ErrorCode } from '../support/errors.ts';
 
-const EXIT_CODES: Record<ErrorCode, number> = {
+export const EXIT_CODES: Record<ErrorCode, number> = {
   unexpected: 1,
   'bad-input': 2,
   proxmox: 3,

@@ -13,7 +13,7 @@ import { ssh } from './commands/ssh.ts';
 import { status } from './commands/status.ts';
 import { template } from './commands/template.ts';
 import { invocationOf } from './invocation.ts';
-import { reportFailures } from './output.ts';
+import { EXIT_CODES, reportFailures } from './output.ts';
 
 const SUBCOMMANDS = [
   doctor,
@@ -29,7 +29,6 @@ const SUBCOMMANDS = [
   prune,
   rancherManifest,
 ];
-const BAD_USAGE = 2;
 
 /** The command as a process of its own. */
 export function run(args: string[], version: string): Promise<number> {
@@ -45,7 +44,9 @@ function interruption(): AbortSignal {
   setMaxListeners(0, controller.signal);
   for (const name of ['SIGINT', 'SIGTERM', 'SIGHUP']) {
     process.on(name, () =>
-      controller.signal.aborted && name === 'SIGINT' ? process.exit(130) : controller.abort(),
+      controller.signal.aborted && name === 'SIGINT'
+        ? process.exit(EXIT_CODES.interrupted)
+        : controller.abort(),
     );
   }
   return controller.signal;
@@ -78,7 +79,7 @@ export async function runCommand(args: string[], version: string, signal: AbortS
     await program.parseAsync(args, { from: 'user' });
     return exitCode;
   } catch (error) {
-    if (error instanceof CommanderError) return error.exitCode === 0 ? 0 : BAD_USAGE;
+    if (error instanceof CommanderError) return error.exitCode === 0 ? 0 : EXIT_CODES['bad-input'];
     return reportFailures([{ error }]);
   }
 }

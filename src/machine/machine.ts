@@ -24,7 +24,7 @@ const QUICK_ANSWER_MS = 8000;
 /** Clients ask for the address before every remote command. */
 const ADDRESS_FRESH_MS = 30_000;
 
-/** A machine that was created, or may have been. Every method first proves that the VM is the machine's. */
+/** A machine that was created, or may have been. Before it reads or changes a VM, it proves that it is the machine's. */
 export class Machine {
   /** Changes as the machine moves or gets another address; save it again after use. */
   readonly record: MachineRecord;

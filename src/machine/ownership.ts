@@ -1,5 +1,5 @@
 // Finding a machine's VM, and proving that it is the machine's.
-import { Permissions } from '../proxmox/access.ts';
+import { newVmPath, Permissions } from '../proxmox/access.ts';
 import type { Api } from '../proxmox/api.ts';
 import { isVmidFree, listClusterVms, onlineNodeNames } from '../proxmox/cluster.ts';
 import { ignoring, ProxmoxError } from '../proxmox/errors.ts';
@@ -118,7 +118,7 @@ async function searchByMarker(api: Api, record: MachineRecord): Promise<OwnVm | 
     );
   }
   const permissions = new Permissions(api);
-  const scope = record.pool ? `/pool/${record.pool}` : '/vms';
+  const scope = newVmPath(record.pool);
   if ((await permissions.has(scope, 'VM.Audit')) || (await permissions.has('/vms', 'VM.Audit'))) {
     return undefined;
   }

@@ -1,7 +1,7 @@
 import type { Options } from '../options/table.ts';
 import { badInput } from '../support/errors.ts';
 
-export const RECORD_FORMAT = 1;
+const RECORD_FORMAT = 1;
 
 /** All that is needed to find a machine again. Plain JSON; docs/formats.md describes it. */
 export interface MachineRecord {

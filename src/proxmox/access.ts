@@ -2,6 +2,11 @@ import type { Api } from './api.ts';
 
 type PermissionsByPath = Record<string, Record<string, number>>;
 
+/** Where the privileges on a VM that does not exist yet come from. */
+export function newVmPath(pool: string | undefined): string {
+  return pool ? `/pool/${pool}` : '/vms';
+}
+
 /** The caller's effective privileges, each path asked for once. */
 export class Permissions {
   readonly #byPath = new Map<string, Promise<string[]>>();

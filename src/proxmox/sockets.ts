@@ -65,7 +65,7 @@ export function verifyingAgent(url: URL, trust: Trust, connectTimeoutMs: number)
 }
 
 /**
- * Proxmox passes on its inner daemon's `Connection: close` beside its own `Keep-Alive`, and does keep the
+ * Proxmox passes on its inner daemon's `Connection: close` before its own `Keep-Alive`, and does keep the
  * connection. Node would believe the first, and pay for a TLS handshake at every write and every look at a task.
  */
 export function requestKeepingConnection(
@@ -73,7 +73,7 @@ export function requestKeepingConnection(
   onReply: (reply: IncomingMessage) => void,
 ): ClientRequest {
   const sent = request(options, (reply) => {
-    if (reply.headers.connection === 'close, Keep-Alive') sent.shouldKeepAlive = true;
+    if (reply.headers.connection?.endsWith('Keep-Alive')) sent.shouldKeepAlive = true;
     onReply(reply);
   });
   return sent;

@@ -15,7 +15,6 @@ export interface Storage {
   content: string;
   active?: number;
   shared?: number;
-  avail?: number;
 }
 
 interface Volume {

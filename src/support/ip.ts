@@ -11,6 +11,7 @@ export function usableAddress(text: string): string | undefined {
   return UNUSABLE_RANGES.includes(address.range()) ? undefined : address.toString();
 }
 
+/** For an address or subnet that is known to be valid. */
 export function isIPv6(address: string): boolean {
   return address.includes(':');
 }

@@ -1,11 +1,11 @@
 import { Findings } from '../machine/preflight/findings.ts';
 import { checkBridges } from '../machine/preflight/devices.ts';
 import { candidateNodes, choosePool } from '../machine/preflight/preflight.ts';
-import { newVmPath, SEED_PRIVILEGES, TEMPLATE_PRIVILEGES } from '../machine/preflight/privileges.ts';
+import { SEED_PRIVILEGES, TEMPLATE_PRIVILEGES } from '../machine/preflight/privileges.ts';
 import { chooseStorage, DISK_STORAGE } from '../machine/preflight/storages.ts';
 import { nameProblems } from '../machine/record.ts';
 import type { Settings } from '../options/table.ts';
-import { Permissions } from '../proxmox/access.ts';
+import { newVmPath, Permissions } from '../proxmox/access.ts';
 import type { Api } from '../proxmox/api.ts';
 import { listBridges, listClusterVms, listNodes, proxmoxVersion } from '../proxmox/cluster.ts';
 import { formatProperties } from '../proxmox/property-string.ts';

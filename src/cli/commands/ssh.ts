@@ -3,7 +3,7 @@ import { once } from 'node:events';
 import { messageOf, ProvisionError } from '../../support/errors.ts';
 import { addOptionFlags, reachesMachines, type Subcommand } from '../invocation.ts';
 import { addressForSsh, pinningOptions } from '../login.ts';
-import { reportFailures } from '../output.ts';
+import { EXIT_CODES, reportFailures } from '../output.ts';
 import { forEachMachine, storedRecord } from '../store.ts';
 import { summarize } from '../summary.ts';
 
@@ -36,6 +36,6 @@ export const ssh: Subcommand = {
         `cannot run ssh; install OpenSSH's client (${messageOf(error)})`,
       );
     });
-    return invocation.signal.aborted ? 130 : (code ?? 1);
+    return invocation.signal.aborted ? EXIT_CODES.interrupted : (code ?? 1);
   },
 };

@@ -1,5 +1,5 @@
 import type { Settings } from '../../options/table.ts';
-import { Permissions } from '../../proxmox/access.ts';
+import { newVmPath, Permissions } from '../../proxmox/access.ts';
 import type { Api } from '../../proxmox/api.ts';
 import {
   isOnline,
@@ -12,7 +12,7 @@ import {
 } from '../../proxmox/cluster.ts';
 import { causedBy } from '../../proxmox/errors.ts';
 import { Findings } from './findings.ts';
-import { agentPrivilege, LIFE_CYCLE_PRIVILEGES, newVmPath } from './privileges.ts';
+import { agentPrivilege, LIFE_CYCLE_PRIVILEGES } from './privileges.ts';
 import { surveySite, type Site, type Survey } from './site.ts';
 import { findTemplates, type Template } from './templates.ts';
 

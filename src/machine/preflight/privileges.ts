@@ -10,11 +10,6 @@ export const LIFE_CYCLE_PRIVILEGES = [
 ];
 export const SEED_PRIVILEGES = ['Datastore.Allocate', 'Datastore.AllocateTemplate'];
 
-/** Where the privileges on a VM that does not exist yet come from. */
-export function newVmPath(pool: string | undefined): string {
-  return pool ? `/pool/${pool}` : '/vms';
-}
-
 export function agentPrivilege(version: number): string {
   return version >= 9 ? 'VM.GuestAgent.Audit' : 'VM.Monitor';
 }

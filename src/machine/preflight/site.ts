@@ -36,11 +36,13 @@ export async function surveySite(
   findings: Findings,
 ): Promise<Site | undefined> {
   const { api, templates } = survey;
-  // Proxmox measures every storage for this listing, so all else is asked meanwhile.
-  const listing = listStorages(api, node.node);
+  // Proxmox measures every storage for its listing, so what does not depend on that is checked meanwhile.
+  const [storageListing, bridgeListing] = [listStorages(api, node.node), listBridges(api, node.node)];
   const template =
     templates.find((copy) => copy.node === node.node) ??
-    (await reachableCopy(survey, node.node, await listing, findings));
+    (await Promise.all([storageListing, bridgeListing]).then(([storages]) =>
+      reachableCopy(survey, node.node, storages, findings),
+    ));
   const base = template?.config ?? {};
   const hardware = new HardwarePlan(survey, base);
   if (template) {
@@ -48,7 +50,7 @@ export async function surveySite(
   }
 
   const [{ seedStorage, isFullClone }] = await Promise.all([
-    listing.then((storages) =>
+    storageListing.then((storages) =>
       planStorage(
         { node: node.node, storages },
         survey.settings,
@@ -56,7 +58,7 @@ export async function surveySite(
         findings,
       ),
     ),
-    listBridges(api, node.node).then((bridges) =>
+    bridgeListing.then((bridges) =>
       checkBridges({ node: node.node, bridges }, { template: base, result: hardware.result }, findings),
     ),
     checkPciMappings(api, node.node, hardware.result, findings),
