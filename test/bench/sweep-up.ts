@@ -1,8 +1,12 @@
+import { setTimeout as delay } from 'node:timers/promises';
 import { onlineNodeNames } from '../../src/proxmox/cluster.ts';
 import { deleteVolume } from '../../src/proxmox/storage.ts';
 import { outwaitTasks } from '../../src/proxmox/tasks.ts';
 import { drivesOf } from '../../src/proxmox/vm-config.ts';
 import { changePower, destroyVm, listVms, readConfig } from '../../src/proxmox/vms.ts';
+
+/** Proxmox tidies up after each stopped VM in the background, which the next run must not pay for. */
+const SETTLE_MS = 3000;
 
 /** Removes this run's VMs, whose names start with its random prefix, and their seeds: not every driver does. */
 export function sweepUp(bench) {
@@ -17,5 +21,6 @@ export function sweepUp(bench) {
       await destroyVm(api, vm);
       for (const { volume } of seeds) await deleteVolume(api, vm.node, volume);
     }
+    if (!bench.simulator) await delay(SETTLE_MS);
   });
 }
