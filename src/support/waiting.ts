@@ -49,7 +49,10 @@ export function abortable<T>(work: Promise<T>, signal: AbortSignal): Promise<T> 
 
 const SLOWEST_POLL_MS = 2000;
 
-/** Looks until there is an answer. Pauses grow with the time waited, so lateness stays a small share of it. */
+/**
+ * Looks until there is an answer. Pauses grow with the time waited, so lateness stays a small share of it, and
+ * with the time that a look takes, so a busy server is asked less.
+ */
 export async function poll<T>(
   signal: AbortSignal,
   look: () => Promise<T | undefined | false>,
@@ -57,9 +60,11 @@ export async function poll<T>(
 ): Promise<T> {
   const began = Date.now();
   for (;;) {
+    const asked = Date.now();
     const answer = await look();
     if (answer !== undefined && answer !== false) return answer;
-    await pause(Math.min(SLOWEST_POLL_MS, Math.max(quickestMs, (Date.now() - began) / 4)), signal);
+    const pauseMs = Math.max(quickestMs, (Date.now() - began) / 4, (Date.now() - asked) * 2);
+    await pause(Math.min(SLOWEST_POLL_MS, pauseMs), signal);
   }
 }
 
