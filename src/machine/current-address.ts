@@ -12,17 +12,45 @@ import { macOf } from '../proxmox/vm-config.ts';
 import { askAgentForInterfaces } from '../proxmox/vms.ts';
 import { ProvisionError } from '../support/errors.ts';
 import { isIPv6 } from '../support/ip.ts';
-import { observe } from './operate.ts';
+import { observe, type ObservedVm } from './operate.ts';
 import { stateOf } from './power.ts';
 import type { MachineRecord } from './record.ts';
+import { outwaitSshStart, type Proof } from './ssh-start.ts';
 
 /** Counted from power-on. */
 const LEASE_DUE_SECONDS = 60;
+const SSH_DUE_SECONDS = 120;
 
-export async function currentAddress(api: Api, record: MachineRecord, settings: Settings): Promise<string> {
+export async function currentAddress(
+  api: Api,
+  record: MachineRecord,
+  settings: Settings,
+  { waitsForSsh }: { waitsForSsh: boolean },
+): Promise<string> {
   const vm = await observe(api, record);
   // docker-machine's `ls` knows this exact text, and shows the state instead.
   if (stateOf(vm.status) !== 'running') throw new ProvisionError('not-running', 'Host is not running');
+  const address = await findAddress(api, record, settings, vm);
+  const sshDueInMs = (SSH_DUE_SECONDS - (vm.status.uptime ?? 0)) * 1000;
+  if (waitsForSsh && sshDueInMs > 0) {
+    await outwaitSshStart(api, address, hostKeyProof(record, settings), sshDueInMs);
+  }
+  return address;
+}
+
+function hostKeyProof({ hostKey }: MachineRecord, { sshPort }: Settings): Proof {
+  return async (address, signal) => {
+    const { guestTarget, proveHostKey } = await import('../guest/ssh.ts');
+    await proveHostKey(guestTarget(address, sshPort, hostKey ?? ''), signal);
+  };
+}
+
+async function findAddress(
+  api: Api,
+  record: MachineRecord,
+  settings: Settings,
+  vm: ObservedVm,
+): Promise<string> {
   const { address: last, hostKey } = record;
   if (last && record.hasStaticAddress) return last;
 
@@ -34,10 +62,7 @@ export async function currentAddress(api: Api, record: MachineRecord, settings: 
     );
   }
   const leaseDueAt = Date.now() + (LEASE_DUE_SECONDS - (vm.status.uptime ?? 0)) * 1000;
-  const proveAt = async (address: string, signal: AbortSignal): Promise<void> => {
-    const { guestTarget, proveHostKey } = await import('../guest/ssh.ts');
-    await proveHostKey(guestTarget(address, settings.sshPort, hostKey ?? ''), signal);
-  };
+  const proveAt = hostKeyProof(record, settings);
 
   // A router's advertisement often comes before the lease, and the address that clients know must not flip.
   const awaitsLease = (address: string): boolean =>

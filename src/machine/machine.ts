@@ -43,13 +43,13 @@ export class Machine {
     return this.#run('read the state of', async (api) => stateOf((await observe(api, this.record)).status));
   }
 
-  /** Gives up after a few seconds, unless `wait` allows it the whole timeout for a guest that is booting. */
+  /** Gives up after a few seconds. With `wait`, a booting guest gets the whole timeout, and its SSH server is awaited. */
   async address({ wait = false }: { wait?: boolean } = {}): Promise<string> {
-    if (this.record.address && Date.now() - this.#addressSeenAt < ADDRESS_FRESH_MS) {
+    if (!wait && this.record.address && Date.now() - this.#addressSeenAt < ADDRESS_FRESH_MS) {
       return this.record.address;
     }
     const find = (api: Api, { settings }: Route): Promise<string> =>
-      currentAddress(api, this.record, settings);
+      currentAddress(api, this.record, settings, { waitsForSsh: wait });
     this.record.address = await this.#run('find the address of', find, wait ? undefined : QUICK_ANSWER_MS);
     this.#addressSeenAt = Date.now();
     return this.record.address;

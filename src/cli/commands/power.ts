@@ -28,7 +28,7 @@ function powerCommand(verb: 'start' | 'stop' | 'restart' | 'kill', description: 
 }
 
 export const powerCommands = [
-  powerCommand('start', 'Start machines, and wait for their addresses'),
+  powerCommand('start', 'Start machines, and wait until SSH answers'),
   powerCommand('stop', 'Shut machines down'),
   powerCommand('restart', 'Shut machines down and start them again'),
   powerCommand('kill', "Cut machines' power"),
