@@ -1,6 +1,7 @@
 import { expect, onTestFinished, test } from 'vitest';
 import { AGENT_READY_BYTES } from '../../src/cloud-init/first-boot.ts';
 import { openMachine, readRecord } from '../../src/index.ts';
+import { Permissions } from '../../src/proxmox/access.ts';
 import { runTask } from '../../src/proxmox/tasks.ts';
 import { destroyVm, type VmRef } from '../../src/proxmox/vms.ts';
 import { create } from './support/machines.ts';
@@ -8,12 +9,6 @@ import { bytesSentBy, expectNoTrace, onProxmox, seedsOf } from './support/proxmo
 import { siteOptions } from './support/site.ts';
 
 const BOOT_ID = 'cat /proc/sys/kernel/random/boot_id';
-
-async function mayCloneOwnVms() {
-  const path = siteOptions['resource-pool'] ? `/pool/${siteOptions['resource-pool']}` : '/vms';
-  const rights = await onProxmox((api) => api.get<object>('/access/permissions', { path }));
-  return 'VM.Clone' in rights[path];
-}
 
 test('a machine keeps its name, address and host key through stop, start and restart without its seed', async () => {
   const { name, directory, address, ssh, booted } = await create('life');
@@ -29,8 +24,8 @@ test('a machine keeps its name, address and host key through stop, start and res
 
   async function expectSameMachine() {
     expect(await machine.address({ wait: true })).toBe(address);
-    await booted();
     expect(await ssh('hostname')).toBe(name);
+    await booted();
     boots.add(await ssh(BOOT_ID));
   }
 
@@ -50,8 +45,11 @@ test('a machine keeps its name, address and host key through stop, start and res
 });
 
 test('a template made from a machine, with no cloud-init clean, reads a new seed', async ({ skip }) => {
-  skip(!(await mayCloneOwnVms()), 'the token lacks VM.Clone on the VMs that it creates');
   const parent = await create('parent', { 'cloud-config': '#!/bin/sh\necho parent >>/var/lib/ancestry' });
+  skip(
+    !(await onProxmox((api) => new Permissions(api).has(`/vms/${parent.machine.record.vmid}`, 'VM.Clone'))),
+    'the token lacks VM.Clone on the VMs that it creates',
+  );
   skip(
     (await parent.ssh('ls /var/lib/cloud/instance/')).includes('manual-clean'),
     "this image's initramfs has no CD driver, so its templates do need cloud-init clean",
