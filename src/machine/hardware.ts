@@ -13,7 +13,7 @@ import {
   type VmConfig,
 } from '../proxmox/vm-config.ts';
 import { MACHINE_TAG } from './marker.ts';
-import { chooseSeedDrive, freeSlot, visibleBuses, type Bus } from './seed-drive.ts';
+import { chooseSeedDrive, freeSlot, type Bus } from './seed-drive.ts';
 
 export const EMPTY_CD_DRIVE = 'none,media=cdrom';
 const PROXMOX_MAC_PREFIX = 'bc:24:11';
@@ -157,12 +157,11 @@ export class HardwarePlan {
   }
 
   #addDevices(): void {
-    const boot = bootDiskOf(this.base);
-    const bus = boot?.bus !== 'virtio' && visibleBuses(this.result).includes('scsi') ? 'scsi' : 'virtio';
-    const usualStorage = this.settings.storage ?? boot?.storage;
+    const usualStorage = this.settings.storage ?? bootDiskOf(this.base)?.storage;
     for (const [index, disk] of this.settings.extraDisk.entries()) {
       const { size, storage = usualStorage, serial = `data${index + 1}` } = disk;
-      this.#add(bus, formatProperties({ '': `${storage}:${size / 1024}`, serial }));
+      // On Proxmox 9 a SCSI disk's name in /dev/disk/by-id has its slot in place of its serial.
+      this.#add('virtio', formatProperties({ '': `${storage}:${size / 1024}`, serial }));
     }
     for (const mapping of this.settings.pciMapping) this.#add('hostpci', formatProperties({ ...mapping }));
   }

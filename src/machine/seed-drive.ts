@@ -15,7 +15,7 @@ export function freeSlot(config: VmConfig, bus: Bus): string | undefined {
  * Buses that the guest has a driver for, best first. Cloud kernels have virtio-scsi and PIIX IDE, but neither
  * AHCI (SATA, and IDE on q35) nor Proxmox's default LSI controller; a bus that holds a disk works in any case.
  */
-export function visibleBuses(config: VmConfig): Bus[] {
+function visibleBuses(config: VmConfig): Bus[] {
   const hasDiskOn = (bus: Bus): boolean =>
     drivesOf(config).some((drive) => drive.kind === 'disk' && drive.bus === bus);
   const isQ35 = parseProperties(config.machine, 'type').type?.includes('q35');

@@ -31,7 +31,7 @@ it('lets no name add a property to a Proxmox setting', () => {
       const name = settings.bridge;
       expect(parseProperties(result.net0)).toEqual({ virtio: 'BC:24:11:00:00:01', bridge: name ?? 'vmbr0' });
       expect(parseProperties(result.cpu)).toEqual({ cputype: name });
-      expect(parseProperties(result.scsi2)).toEqual({ '': `${name ?? 'local'}:1`, serial: 'data1' });
+      expect(parseProperties(result.virtio0)).toEqual({ '': `${name ?? 'local'}:1`, serial: 'data1' });
     }),
   );
 });

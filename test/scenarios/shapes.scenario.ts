@@ -12,9 +12,9 @@ test('the filesystem fills a grown disk, an extra disk has its serial, and a sec
   });
 
   expect(Number(await ssh('findmnt --bytes --noheadings --output SIZE /'))).toBeGreaterThan(36 * GIB);
-  expect(await ssh('lsblk --bytes --nodeps --noheadings --output SIZE /dev/disk/by-id/*scratch-1')).toBe(
-    `${GIB}`,
-  );
+  expect(
+    await ssh('lsblk --bytes --nodeps --noheadings --output SIZE /dev/disk/by-id/virtio-scratch-1'),
+  ).toBe(`${GIB}`);
   if (!extras.secondBridge) return;
 
   const interfaces = async () =>

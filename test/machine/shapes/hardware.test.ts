@@ -51,8 +51,8 @@ concurrently('hardware', () => {
       });
       expect(vm.config.cpu).toMatch(/host,flags=\+aes/);
       expect(vm.config.scsi0).toMatch(/^fast:vm-100-.*size=40G/);
-      expect(vm.config.scsi2).toMatch(/^fast:.*serial=data1,size=10G/);
-      expect(vm.config.scsi3).toMatch(/^local:.*serial=etcd,size=512M/);
+      expect(vm.config.virtio0).toMatch(/^fast:.*serial=data1,size=10G/);
+      expect(vm.config.virtio1).toMatch(/^local:.*serial=etcd,size=512M/);
       expect(vm.config.ide2).toBeUndefined();
       expect(parts('smbios1').toSorted()).toEqual(['serial=abc', cloned.smbios1]);
       expect(new Set(parts('net0'))).toEqual(
@@ -147,8 +147,8 @@ concurrently('hardware', () => {
     await expect(create(pve, 'web-1', { 'iso-device': 'scsi0' })).rejects.toThrow(
       'iso-device: scsi0 holds a disk',
     );
-    await expect(create(pve, 'web-1', { 'extra-disk': Array(31).fill(1) })).rejects.toThrow(
-      'no scsi slot left',
+    await expect(create(pve, 'web-1', { 'extra-disk': Array(17).fill(1) })).rejects.toThrow(
+      'no virtio slot left',
     );
     expect(writesTo(pve)).toEqual([]);
   });
